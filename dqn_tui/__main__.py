@@ -1,0 +1,3 @@
+from dqn_tui.cli import main
+
+main()

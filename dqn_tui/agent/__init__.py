@@ -1,0 +1,1 @@
+"""The network, the replay and the learner. Tensors in, tensors out."""

@@ -1,0 +1,1 @@
+"""Game names, reference scores, and the emulator under one protocol."""

@@ -1,0 +1,40 @@
+"""The rules that a game is played under. A score means nothing without them."""
+
+import msgspec
+
+from dqn_tui.settings import Settings
+
+FRAMES_PER_SECOND = 60
+SCREEN_SIZE = 84  # of the network's input
+
+
+class Protocol(msgspec.Struct, frozen=True, kw_only=True):
+    """The defaults are the evaluation of Mnih et al. 2015."""
+
+    full_actions: bool = False
+    sticky_actions: float = 0.0
+    noop_max: int = 30
+    frame_skip: int = 4
+    max_frames: int = 18_000
+
+    @classmethod
+    def of(cls, settings: Settings, max_frames: int) -> "Protocol":
+        return cls(
+            full_actions=settings.full_actions,
+            sticky_actions=settings.sticky_actions,
+            noop_max=settings.noop_max,
+            frame_skip=settings.frame_skip,
+            max_frames=max_frames,
+        )
+
+    @property
+    def comparable(self) -> bool:
+        """Whether games are those of the paper's table. Actions and frame skip belong to the agent."""
+        return self == Protocol(full_actions=self.full_actions, frame_skip=self.frame_skip)
+
+    def describe(self) -> str:
+        sticky = f"sticky actions {self.sticky_actions:g}" if self.sticky_actions else "no sticky actions"
+        return (
+            f"{'all 18' if self.full_actions else 'minimal'} actions, {sticky}, up to {self.noop_max} "
+            f"no-ops, {self.frame_skip} frames a step, at most {self.max_frames:,} frames a game"
+        )

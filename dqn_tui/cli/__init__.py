@@ -1,0 +1,23 @@
+"""The command line. A command imports what it needs only when it runs."""
+
+import signal
+import sys
+
+from dqn_tui.cli import commands, parser
+from dqn_tui.errors import UserError
+
+
+def main() -> None:
+    try:
+        options = parser.parse(sys.argv[1:])
+        status = getattr(commands, options.command)(options)
+        sys.stdout.flush()
+    except UserError as error:
+        print(error, file=sys.stderr)
+        status = 2
+    except KeyboardInterrupt:
+        status = 128 + signal.SIGINT
+    except BrokenPipeError:
+        sys.stdout = None  # the reader has what it wanted, and Python should not try to flush the rest
+        status = 128 + signal.SIGPIPE
+    sys.exit(status)

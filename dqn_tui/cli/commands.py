@@ -1,0 +1,171 @@
+"""What each command does. Each takes the parsed options and gives the exit status."""
+
+import os
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dqn_tui import settings, units
+from dqn_tui.atari import games as game_names
+from dqn_tui.atari import scores
+from dqn_tui.atari.protocol import Protocol
+from dqn_tui.cli import output
+from dqn_tui.errors import UserError
+from dqn_tui.runs import directory
+from dqn_tui.runs.directory import Run
+from dqn_tui.runs.messages import Command, State
+
+if TYPE_CHECKING:
+    from dqn_tui.runs.launch import Claim
+
+
+def _given(options: Namespace) -> dict[str, Any]:
+    """The settings that were given, by flag or by file, with the game under its proper name."""
+    values = settings.read_toml(options.config) if getattr(options, "config", None) else {}
+    values |= {name: value for name, value in vars(options).items() if name in settings.FIELDS}
+    if "game" in values:
+        options.typed_game, values["game"] = values["game"], game_names.find(values["game"])
+    return values
+
+
+def _protocol_note(options: Namespace, protocol: Protocol) -> str:
+    if not game_names.is_gymnasium_id(getattr(options, "typed_game", "")):
+        return ""
+    return f"{options.typed_game} only names the game. The rules are: {protocol.describe()}."
+
+
+def train(options: Namespace) -> int:
+    from dqn_tui.runs import launch
+
+    values = _given(options)
+    if "game" not in values:
+        raise UserError("Name a game, as in `dqn-tui --game SpaceInvaders`; `dqn-tui --help` has the rest.")
+    chosen = settings.build(values)
+    note = _protocol_note(options, Protocol.of(chosen, chosen.max_game_frames))
+    return _open(launch.train(chosen, options.run_dir), options, note)
+
+
+def resume(options: Namespace) -> int:
+    from dqn_tui.runs import launch
+
+    changes = _given(options)
+    states = {State.STOPPED, State.CRASHED} | ({State.FINISHED} if "steps" in changes else set())
+    try:
+        run = directory.find(options.run, lambda run: run.status().state in states)
+    except UserError:
+        run = directory.find(options.run)  # and say why that one cannot go on, or show it if it is live
+    return _open(launch.resume(run, changes), options)
+
+
+def attach(options: Namespace) -> int:
+    return _open(directory.find(options.run), options)
+
+
+def _open(target: "Claim | Run", options: Namespace, note: str = "") -> int:
+    """Show a run, first starting its trainer if it has been claimed for one."""
+    run, claim = (target, None) if isinstance(target, Run) else (target.run, target)
+    chosen = claim.settings if claim else run.settings()
+    if not options.headless and sys.stdout.isatty() and sys.stdin.isatty():
+        trainer = claim.spawn() if claim else None  # first, so that torch loads while Textual does
+        from dqn_tui.ui import session
+
+        return session.show(run, chosen, options.render, note, claim, trainer)
+
+    from dqn_tui.jobs import process
+    from dqn_tui.runs import link, progress
+
+    intro = f"{note}\n" * bool(note) + f"Run directory: {run}\n"
+    if claim:
+        return process.headless(claim, intro)
+    follower, printer = link.Follower(run, pictures=False), progress.Progress(chosen, intro)
+    while (status := follower.next().status).state.alive:
+        printer.show(status)
+        time.sleep(0.2)
+    printer.show(status)
+    return int(status.state is State.CRASHED)
+
+
+def _command(options: Namespace) -> int:
+    from dqn_tui.runs import link
+
+    run = directory.find(options.run, lambda run: run.status().state.alive, "live run")
+    answer = link.send(run, Command(options.command))
+    while options.command == "stop" and run.is_locked() and not run.status().state.alive:
+        time.sleep(0.02)
+    print(f"{run}: {answer}")
+    return 0
+
+
+pause = unpause = save = stop = _command
+
+
+def runs(options: Namespace) -> int:
+    rows = [output.describe_run(run) for run in directory.all_runs()]
+    output.print_json(rows) if options.json else output.print_runs(rows)
+    return 0
+
+
+def games(options: Namespace) -> int:
+    papers = {name: scores.reference(name, Protocol()) for name in game_names.roms()}
+    if options.json:
+        output.print_json(
+            [{"name": name, "rom": game_names.roms()[name], "paper": paper} for name, paper in papers.items()]
+        )
+    else:
+        output.print_games(papers)
+    return 0
+
+
+def _weights_file(agent: str | None) -> Path:
+    if agent and (os.path.isfile(path := os.path.expanduser(agent)) or agent.endswith(".safetensors")):  # noqa: PTH111, PTH113
+        return Path(path)
+    run = directory.find(agent, lambda run: run.latest_weights.exists(), "run with weights")
+    if not run.best_weights.exists() and not run.latest_weights.exists():
+        raise UserError(f"{run} has no weights yet; wait until it has started.")
+    return run.best_weights if run.best_weights.exists() else run.latest_weights
+
+
+def eval(options: Namespace) -> int:
+    from dqn_tui.runs import weights
+
+    values, agent, player = _given(options), None, "random play"
+    if options.random:
+        if options.agent or "eval_epsilon" in values or "game" not in values:
+            raise UserError(
+                "--random takes a game and no agent or --epsilon, as in `dqn-tui eval --random --game Pong`."
+            )
+        values["eval_epsilon"] = 1.0
+    else:
+        path = _weights_file(options.agent)
+        agent = weights.read(path)
+        player = f"{path} (step {agent.header.step:,})"
+        if values.setdefault("game", agent.header.game) != agent.header.game:
+            raise UserError(
+                f"{path} was trained on {agent.header.game}, not {values['game']}; leave out --game."
+            )
+    chosen = settings.build(values)
+
+    from dqn_tui.jobs.evaluate import evaluate
+
+    for report in evaluate(
+        chosen.game, agent, chosen.eval_episodes, chosen.eval_epsilon, chosen.seed, chosen.device
+    ):
+        output.print_activity(
+            f"{len(report.scores)} of {chosen.eval_episodes} games, mean {units.score(report.mean)}"
+        )
+    output.print_activity("")
+    output.print_json(report) if options.json else output.print_evaluation(report, player)
+    return 0
+
+
+def bench(options: Namespace) -> int:
+    chosen = settings.build({"game": "SpaceInvaders"} | _given(options))
+
+    from dqn_tui.jobs.bench import measure
+
+    result = measure(chosen, output.print_activity)
+    output.print_activity("")
+    output.print_json(result) if options.json else output.print_bench(result)
+    return 0

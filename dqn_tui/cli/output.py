@@ -1,0 +1,137 @@
+"""How commands print their results."""
+
+import sys
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from dqn_tui import units
+from dqn_tui.atari.protocol import Protocol
+from dqn_tui.atari.scores import Reference
+from dqn_tui.errors import UserError
+from dqn_tui.runs.directory import Run
+from dqn_tui.runs.messages import State
+
+if TYPE_CHECKING:
+    from dqn_tui.jobs.bench import Result
+    from dqn_tui.jobs.evaluate import Report
+
+
+class RunRow(msgspec.Struct, frozen=True):
+    name: str
+    path: str
+    state: str
+    game: str | None = None
+    step: int = 0
+    steps: int = 0
+    steps_per_second: float | None = None  # while it is taking steps
+    score: float | None = None
+    host: str = ""
+    problem: str = ""
+
+
+def describe_run(run: Run) -> RunRow:
+    try:
+        settings, status = run.settings(), run.status()
+    except UserError as error:
+        return RunRow(run.path.name, str(run), "UNREADABLE", problem=str(error))
+    moving = status.state in (State.WARMING_UP, State.TRAINING)
+    return RunRow(
+        name=run.path.name,
+        path=str(run),
+        state=status.state,
+        game=settings.game,
+        step=status.step,
+        steps=settings.steps,
+        steps_per_second=round(status.steps_per_second, 1) if moving else None,
+        score=status.score,
+        host=status.host,
+        problem=status.problem,
+    )
+
+
+def print_json(value: object) -> None:
+    print(msgspec.json.encode(value).decode())
+
+
+def print_activity(text: str) -> None:
+    """A line that replaces itself, on standard error and only if a person is looking at that."""
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
+
+
+def _print_table(rows: Sequence[Sequence[str]], alignments: str) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = zip(row, alignments, widths, strict=True)
+        print("  ".join(f"{cell:{alignment}{width}}" for cell, alignment, width in cells).rstrip())
+
+
+def _score(value: float | None) -> str:
+    return "-" if value is None else units.score(value)
+
+
+def print_runs(runs: Sequence[RunRow]) -> None:
+    if not runs:
+        print("There are no runs in ./runs. Start one with `dqn-tui --game SpaceInvaders`.")
+        return
+    rows = [("RUN", "STATE", "STEP", "STEPS/S", "SCORE", "")]
+    for run in runs:
+        step = f"{units.count(run.step)} of {units.count(run.steps)}"
+        rows.append((run.name, run.state, step, _score(run.steps_per_second), _score(run.score), run.problem))
+    _print_table([[units.printable(cell) for cell in row] for row in rows], "<<>>><")
+
+
+def print_games(papers: Mapping[str, Reference | None]) -> None:
+    rows = [("GAME", "RANDOM", "HUMAN", "DQN")]
+    for name, paper in papers.items():
+        rows.append(
+            (name, _score(paper.random), _score(paper.human), _score(paper.dqn))
+            if paper
+            else (name, "", "", "")
+        )
+    _print_table(rows, "<>>>")
+    print("\nScores are from Mnih et al. 2015, for the 49 games that it covers.")
+
+
+def print_evaluation(report: "Report", player: str) -> None:
+    level = report.human_normalized
+    rules = msgspec.convert(report.protocol, Protocol).describe()
+    lines = {
+        "Player": f"{player} on {report.game}",
+        "Protocol": f"{len(report.scores)} games, epsilon {report.protocol['epsilon']:g}, {rules}",
+        "Scores": " ".join(f"{score:.0f}" for score in report.scores),
+        "Mean": f"{units.score(report.mean)} ± {units.score(report.std)} (standard deviation)",
+        "Normalised": "-" if level is None else f"{level:,.1f}% (random is 0%, human is 100%)",
+        "The paper": report.paper.describe()
+        if report.paper
+        else "has no figures for this game under these rules",
+    }
+    for label, text in lines.items():
+        print(
+            textwrap.fill(
+                text, 100, initial_indent=f"{label:12}", subsequent_indent=" " * 12, break_on_hyphens=False
+            )
+        )
+
+
+def print_bench(result: "Result") -> None:
+    note = f" ({result.device_note})" if result.device_note else ""
+    print(f"{result.game}, {result.preset}, {result.envs} games, on {result.device}{note}")
+    print(f"in {result.precision} with {result.cores} cores\n")
+    _print_table(
+        [
+            ("Training", f"{result.steps_per_second:,.0f} steps/s"),
+            ("Emulator alone", f"{result.emulator_ceiling:,.0f} steps/s"),
+            ("Learner alone", f"{result.learner_ceiling:,.0f} steps/s"),
+            (f"{units.count(result.full_run_steps)} steps", units.duration(result.full_run_seconds)),
+        ],
+        "<>",
+    )
+    print("\nOne round, each part timed by itself. In training, they overlap.")
+    total = sum(result.round_milliseconds.values())
+    _print_table(
+        [(part, f"{ms:.2f} ms", f"{ms / total:.0%}") for part, ms in result.round_milliseconds.items()], "<>>"
+    )

@@ -1,0 +1,136 @@
+"""The grammar of the command line. Flags for settings are made from `Settings` itself."""
+
+import argparse
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+from dqn_tui import __version__
+from dqn_tui.errors import UserError, suggestion
+from dqn_tui.settings import FIELDS, RESUMABLE, USUAL_STICKINESS, Field
+
+COMMANDS = {
+    "attach": "open the dashboard on a run, live or not",
+    "resume": "continue a run from its last checkpoint",
+    "runs": "list the runs in ./runs",
+    "pause": "pause a live run",
+    "unpause": "let a paused run go on",
+    "save": "save a checkpoint of a live run, and keep its weights",
+    "stop": "save a live run and stop it",
+    "eval": "score an agent, or random play, by the paper's protocol",
+    "games": "list the games",
+    "bench": "measure how fast this machine trains",
+}
+_METAVARS = {int: "N", float: "X"}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, command: str, **options: Any) -> None:
+        prog = "dqn-tui" if command == "train" else f"dqn-tui {command}"
+        layout = partial(argparse.RawDescriptionHelpFormatter, max_help_position=32)
+        super().__init__(prog, allow_abbrev=False, formatter_class=layout, **options)
+        self.set_defaults(command=command)
+
+    def error(self, message: str) -> NoReturn:
+        message = message.removeprefix("argument ").replace(": expected one argument", " needs a value")
+        raise UserError(f"{message}; see `{self.prog} --help`.")
+
+    def add_setting(self, field: Field, flag: str = "", shown: bool = True, default: bool = True) -> None:
+        """A setting that is not given stays out of the result, so that it overrides nothing."""
+        flag, value = flag or field.flag, field.default
+        note = f" (default {value:,})" if field.kind is int else f" (default {value})"
+        text = field.description + (note if default and field.name != "game" else "")
+        options: dict[str, Any] = {"dest": field.name, "help": text if shown else argparse.SUPPRESS}
+        if field.kind is bool:
+            options["action"] = argparse.BooleanOptionalAction
+        else:
+            options["type"] = partial(field.read, label=flag)
+            options["metavar"] = "|".join(field.choices) or _METAVARS.get(field.kind, field.name.upper())
+        if field.name == "sticky_actions":
+            options |= {"nargs": "?", "const": USUAL_STICKINESS}
+        self.add_argument(flag, default=argparse.SUPPRESS, **options)
+
+    def add_settings(self, shown: Iterable[str], default: bool = True) -> None:
+        self.add_argument("--config", type=_path, metavar="FILE.toml", help="settings; flags override them")
+        for field in FIELDS.values():
+            self.add_setting(field, shown=field.name in shown, default=default)
+
+    def add_run(self) -> None:
+        self.add_argument(
+            "run", nargs="?", metavar="RUN", help="a run's directory or name (default: the newest)"
+        )
+
+    def add_display(self) -> None:
+        self.add_argument("--headless", action="store_true", help="print progress, with no dashboard")
+        self.add_argument(
+            "--render", choices=("blocks", "ascii"), default="blocks", help="the game's picture"
+        )
+
+    def add_json(self) -> None:
+        self.add_argument("--json", action="store_true", help="print JSON and nothing else")
+
+    def parse(self, arguments: Sequence[str]) -> argparse.Namespace:
+        options, unknown = self.parse_known_args(arguments)
+        if unknown:
+            word = unknown[0].partition("=")[0]
+            hint = suggestion(word, self._option_string_actions, f"see `{self.prog} --help`.")
+            raise UserError(f"`{self.prog}` does not take {word[:60]!r}; {hint}")
+        return options
+
+
+def _path(text: str) -> Path:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text).expanduser()
+
+
+def _train_parser() -> _Parser:
+    commands = "\n".join(f"  {name:9}{text}" for name, text in COMMANDS.items())
+    parser = _Parser(
+        "train",
+        usage="dqn-tui --game GAME [options]\n       dqn-tui COMMAND [options]",
+        description=f"Train the DQN of Mnih et al. (2015) on an Atari game, and watch it learn.\n\ncommands:\n{commands}",
+        epilog="A step is one decision of the agent: 4 frames. Counts may be typed as 50M, 250k or 1e6.",
+    )
+    parser.add_argument("--version", action="version", version=f"dqn-tui {__version__}")
+    parser.add_argument(
+        "--run-dir", type=_path, metavar="DIR", help="where the run is kept (default: in ./runs)"
+    )
+    parser.add_display()
+    parser.add_settings(FIELDS)
+    return parser
+
+
+def _command_parser(command: str) -> _Parser:
+    parser = _Parser(command, description=f"{COMMANDS[command].capitalize()}.")
+    if command in ("runs", "games", "eval", "bench"):
+        parser.add_json()
+    else:
+        parser.add_run()
+    if command in ("attach", "resume"):
+        parser.add_display()
+    if command == "resume":
+        parser.add_settings(RESUMABLE, default=False)
+    if command == "bench":
+        parser.add_settings(("game", "preset", "envs", "device", "precision", "threads"))
+    if command == "eval":
+        parser.add_argument(
+            "agent", nargs="?", metavar="AGENT", help="a run, or a weights file (default: the newest run)"
+        )
+        parser.add_argument("--random", action="store_true", help="the paper's random player, on --game")
+        parser.add_setting(FIELDS["eval_episodes"], "--episodes")
+        parser.add_setting(FIELDS["eval_epsilon"], "--epsilon")
+        for name in ("game", "seed", "device"):
+            parser.add_setting(FIELDS[name])
+    return parser
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    if not arguments or arguments[0].startswith("-"):
+        return _train_parser().parse(arguments)
+    command = arguments[0]
+    if command not in COMMANDS:
+        hint = suggestion(command, COMMANDS, "to train, use `dqn-tui --game GAME`.")
+        raise UserError(f"There is no command {command[:60]!r}; {hint}")
+    return _command_parser(command).parse(arguments[1:])

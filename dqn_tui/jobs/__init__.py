@@ -1,0 +1,1 @@
+"""The work that needs torch: training, evaluating, playing and benchmarking."""

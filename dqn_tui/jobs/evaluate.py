@@ -1,0 +1,106 @@
+"""Whole games under a fixed protocol, played side by side on emulators of their own."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import msgspec
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from dqn_tui.agent import cuda, hardware, policy
+from dqn_tui.agent.network import Network
+from dqn_tui.atari import scores
+from dqn_tui.atari.emulator import Emulator, Step
+from dqn_tui.atari.protocol import Protocol
+from dqn_tui.jobs.streams import Stream
+from dqn_tui.runs.weights import Weights
+
+_MAX_AT_ONCE = 32
+RANDOM_BASELINE = Protocol(frame_skip=6)  # the paper's random player picks an action ten times a second
+
+
+class Evaluator:
+    """Each game has an emulator to itself, so that one that is over costs nothing while the rest go on."""
+
+    def __init__(self, game: str, protocol: Protocol, stack: int, cores: int) -> None:
+        self._game, self._protocol, self._stack, self._cores = game, protocol, stack, cores
+        self._emulators: list[Emulator] = []
+
+    def play(
+        self, network: Network | None, episodes: int, epsilon: float, entropy: Sequence[int]
+    ) -> Iterator[list[float]]:
+        """Works in short slices, and after each yields the scores so far. To cancel, stop asking."""
+        finished: list[float] = []
+        rng = np.random.default_rng(entropy)
+        while len(finished) < episodes:
+            count = min(episodes - len(finished), _MAX_AT_ONCE)
+            while len(self._emulators) < count:
+                self._emulators.append(Emulator(self._game, self._protocol, self._stack))
+                yield finished
+            playing: dict[Emulator, Step] = {}
+            with ThreadPoolExecutor(self._cores) as pool:  # seeding is slow, and lets go of the interpreter
+                for start in range(0, count, self._cores):
+                    group = self._emulators[start : min(count, start + self._cores)]
+                    seeds = rng.integers(2**32, size=(len(group), 1)).tolist()
+                    playing.update(zip(group, pool.map(Emulator.reset, group, seeds), strict=True))
+                    yield finished
+            while playing:
+                steps = self._step(list(playing), self._choose(network, playing, epsilon, rng))
+                finished += [float(step.scores[0]) for step in steps.values() if step.ended[0]]
+                playing = {emulator: step for emulator, step in steps.items() if not step.ended[0]}
+                yield finished
+
+    def _choose(
+        self, network: Network | None, playing: dict[Emulator, Step], epsilon: float, rng: np.random.Generator
+    ) -> NDArray[np.int64]:
+        def best() -> NDArray[np.int64]:
+            assert network, "without a network, epsilon must be 1"
+            stacks = torch.from_numpy(np.concatenate([step.stacks for step in playing.values()]))
+            with cuda.fixed_kernels():
+                return np.asarray(policy.greedy(network, stacks.to(network.output.weight.device)).cpu())
+
+        return policy.epsilon_greedy(best, len(playing), len(self._emulators[0].action_names), epsilon, rng)[
+            0
+        ]
+
+    def _step(self, emulators: list[Emulator], actions: NDArray[np.int64]) -> dict[Emulator, Step]:
+        for emulator, action in zip(emulators, actions[:, None], strict=True):
+            emulator.send(action)
+        return {emulator: emulator.receive() for emulator in emulators}
+
+
+class Report(msgspec.Struct, frozen=True):
+    """What `dqn-tui eval` prints."""
+
+    game: str
+    scores: list[float]
+    mean: float
+    std: float
+    human_normalized: float | None
+    paper: scores.Reference | None
+    protocol: dict[str, object]
+
+
+def evaluate(
+    game: str, weights: Weights | None, episodes: int, epsilon: float, seed: int, device: str
+) -> Iterator[Report]:
+    """Fresh games for stored weights, or for random play. Yields a report whenever a game ends."""
+    host = hardware.choose(device)
+    hardware.keep_freed_memory()
+    hardware.tune_thread(min(host.cores, 2))
+    protocol, network = RANDOM_BASELINE, None
+    if weights:
+        protocol, shape = weights.header.protocol, weights.header.network
+        network = Network(shape.actions, shape.stack, host.dtype).to(host.device)
+        network.load({name: torch.from_numpy(array) for name, array in weights.tensors.items()})
+    paper = scores.reference(game, protocol)
+    rules = {**msgspec.structs.asdict(protocol), "epsilon": epsilon, "episodes": episodes}
+    evaluator = Evaluator(game, protocol, network.stack if network else 1, host.cores)
+    reported = 0
+    for finished in evaluator.play(network, episodes, epsilon, Stream.FRESH_EVALUATION.entropy(seed)):
+        if len(finished) > reported:
+            reported, summary = len(finished), scores.summarise(finished, paper)
+            yield Report(
+                game, list(finished), summary.mean, summary.std, summary.human_normalized, paper, rules
+            )

@@ -1,0 +1,1 @@
+"""Screens and series to terminal cells, as pure functions."""

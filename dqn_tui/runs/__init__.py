@@ -1,0 +1,1 @@
+"""The run directory, and the link to the trainer that holds it."""

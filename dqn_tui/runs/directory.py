@@ -1,0 +1,158 @@
+"""The run directory: where its files are, and what they say about the run."""
+
+import contextlib
+import fcntl
+import os
+import socket
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from dqn_tui import settings as settings_module
+from dqn_tui import units
+from dqn_tui.atari import games
+from dqn_tui.errors import UserError, suggestion
+from dqn_tui.runs import files
+from dqn_tui.runs.messages import State, Status
+from dqn_tui.settings import Settings
+
+FORMAT_VERSION = 1
+RUNS = Path("runs")
+STALL_SECONDS = 30
+_START_SECONDS = 300  # importing torch from a network file system can take minutes
+
+
+def refuse_newer(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise UserError(
+            f"{path} has format version {version} and this dqn-tui reads up to {FORMAT_VERSION}; "
+            "upgrade dqn-tui."
+        )
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+class Run:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config, self.log = path / "config.toml", path / "train.log"
+        self.metrics, self.status_file, self.lock = (
+            path / "metrics.jsonl",
+            path / "status.json",
+            path / "lock",
+        )
+        self.checkpoints, self.replay = path / "checkpoints", path / "replay"
+        self.best_weights = self.checkpoints / "best.safetensors"
+        self.latest_weights = self.checkpoints / "latest.safetensors"
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def exists(self) -> bool:
+        return os.path.isfile(self.config) and (os.path.isfile(self.lock) or os.path.isdir(self.checkpoints))  # noqa: PTH112, PTH113
+
+    def settings(self) -> Settings:
+        self.stored_status()  # a newer format is named as such, before its settings can puzzle anyone
+        values = settings_module.read_toml(self.config)
+        return settings_module.build(values | {"game": games.find(values.get("game", ""))})
+
+    def write_settings(self, settings: Settings) -> None:
+        with files.replacing(self.config) as partial:
+            partial.write_bytes(msgspec.toml.encode(settings))
+
+    def write_status(self, status: Status) -> None:
+        with files.replacing(self.status_file, durable=False) as partial:
+            partial.write_bytes(msgspec.json.encode(status))
+
+    def stored_status(self) -> Status:
+        """As the trainer last wrote it. No checkpoint depends on it, so a lost one is no fault."""
+        try:
+            data = self.status_file.read_bytes()
+            refuse_newer(self.status_file, msgspec.json.decode(data, type=_Versioned).format_version)
+            return msgspec.json.decode(data, type=Status)
+        except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+            return Status(format_version=FORMAT_VERSION, state=State.STARTING, heartbeat=time.time())
+
+    def is_locked(self) -> bool:
+        try:
+            with self.lock.open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def status(self) -> Status:
+        """What the files show, whether the trainer is here, on another host, or gone."""
+        locked = self.is_locked()  # first: a trainer writes its last status before it lets go
+        status = self.stored_status()
+        if not status.state.alive:
+            return status
+        # Some cluster file systems keep locks to one host, so a fresh heartbeat counts as well.
+        if (
+            locked
+            or (is_remote(status) and time.time() - status.heartbeat < STALL_SECONDS)
+            or self.is_locked()
+        ):
+            return with_stall(status)
+        return msgspec.structs.replace(
+            status, state=State.CRASHED, problem=self._cause_of_death(), evaluation=None
+        )
+
+    def last_log_lines(self) -> list[str]:
+        with contextlib.suppress(OSError), self.log.open("rb") as file:
+            file.seek(max(0, self.log.stat().st_size - 20_000))
+            return file.read().decode(errors="replace").splitlines()
+        return []
+
+    def _cause_of_death(self) -> str:
+        for line in reversed(self.last_log_lines()):
+            if line[:4].isdigit():  # the trainer's own lines start with the year
+                break
+            if line.startswith(("Fatal Python error", "terminate called")) or "Error: " in line:
+                return f"The trainer died: {line.strip()}"
+        return "The trainer was killed, by a signal or for lack of memory."
+
+
+def is_remote(status: Status) -> bool:
+    return status.host not in ("", socket.gethostname())
+
+
+def with_stall(status: Status) -> Status:
+    """The status of a live trainer, marked if its loop has stopped going round."""
+    silence = time.time() - status.heartbeat
+    if not status.state.alive or silence < (
+        _START_SECONDS if status.state is State.STARTING else STALL_SECONDS
+    ):
+        return status
+    problem = (
+        f"The trainer (process {status.pid} on {status.host}) has not moved for {units.duration(silence)}."
+    )
+    return msgspec.structs.replace(status, state=State.STALLED, problem=problem)
+
+
+def all_runs(folder: Path = RUNS) -> list[Run]:
+    """The most recently started first."""
+    runs = [run for run in map(Run, folder.glob("*")) if run.exists()]
+    return sorted(runs, key=lambda run: (run.lock if run.lock.exists() else run.config).stat().st_mtime_ns)[
+        ::-1
+    ]
+
+
+def find(typed: str | None, suitable: Callable[[Run], bool] = Run.exists, wanted: str = "run") -> Run:
+    """The run with this path or name; without one, the newest that is suitable."""
+    if typed is None:
+        for run in all_runs():
+            if suitable(run):
+                return run
+        raise UserError(
+            f"There is no {wanted} in ./{RUNS}; name one, or start one with `dqn-tui --game GAME`."
+        )
+    for path in (Path(os.path.expanduser(typed)), RUNS / typed):  # noqa: PTH111
+        if Run(path).exists():
+            return Run(path)
+    hint = suggestion(Path(typed).name, (run.path.name for run in all_runs()), "`dqn-tui runs` lists them.")
+    raise UserError(f"There is no run at {typed!r}; {hint}")

@@ -1,0 +1,162 @@
+"""Taking a run directory for a trainer, and starting that trainer as a process of its own."""
+
+import contextlib
+import fcntl
+import itertools
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import msgspec
+
+from dqn_tui import settings as settings_module
+from dqn_tui.errors import UserError
+from dqn_tui.runs.directory import FORMAT_VERSION, RUNS, Run
+from dqn_tui.runs.messages import State
+from dqn_tui.settings import Settings
+
+REFUSED = 2  # the exit status of a trainer that turned its settings down and changed nothing
+
+
+class Claim:
+    """The lock on a run, taken before its trainer exists and handed to it, so there is never a gap."""
+
+    def __init__(self, run: Run, settings: Settings) -> None:
+        self.run, self.settings = run, settings
+        self._made = [path for path in (run.path, *run.path.parents) if not os.path.lexists(path)]
+        self._new = not run.exists()
+        self._status_before = run.stored_status()
+        self.descriptor = -1
+        try:
+            run.path.mkdir(parents=True, exist_ok=True)
+            self._lock()
+            if self._new:
+                run.write_settings(settings)
+            now = time.time()
+            os.utime(run.lock)
+            run.write_status(
+                msgspec.structs.replace(
+                    self._status_before,
+                    format_version=FORMAT_VERSION,
+                    state=State.STARTING,
+                    host=socket.gethostname(),
+                    pid=os.getpid(),
+                    started=now,
+                    heartbeat=now,
+                    steps_per_second=0,
+                    evaluation=None,
+                    problem="",
+                    notices=(),
+                )
+            )
+        except OSError as error:
+            self.undo()
+            fix = "give another --run-dir" if self._new else "put that right, or copy the run elsewhere"
+            raise UserError(f"Cannot write to {run} ({error.strerror}); {fix}.") from None
+
+    def _lock(self) -> None:
+        self.descriptor = os.open(self.run.lock, os.O_RDWR | os.O_CREAT, 0o666)
+        for _ in range(20):  # viewers hold it for an instant when they check it
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return
+            time.sleep(0.05)
+        self.release()
+        raise UserError(f"{self.run} already has a trainer; `dqn-tui attach {self.run}` shows it.")
+
+    def release(self) -> None:
+        if self.descriptor >= 0:
+            os.close(self.descriptor)
+            self.descriptor = -1
+
+    def undo(self) -> None:
+        """Leave things as they were, after a trainer was refused."""
+        with contextlib.suppress(OSError):
+            if not self._new:
+                self.run.write_status(self._status_before)
+        if self._new:
+            run = self.run
+            for path in (run.config, run.status_file, run.log, run.metrics, run.lock):
+                with contextlib.suppress(OSError):
+                    path.unlink()
+            for path in (run.checkpoints, run.replay):
+                shutil.rmtree(path, ignore_errors=True)
+            for path in self._made:
+                with contextlib.suppress(OSError):
+                    path.rmdir()
+        self.release()
+
+    def spawn(self) -> subprocess.Popen[bytes]:
+        """Start the trainer with no terminal: it reads nothing, writes to the log, and outlives us."""
+        arguments = [str(self.run.path), msgspec.json.encode(self.settings).decode()]
+        with self.run.log.open("ab") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "dqn_tui.jobs.process", *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[self.descriptor],
+                start_new_session=True,
+            )
+        self.release()
+        return process
+
+
+def train(settings: Settings, run_dir: Path | None) -> Claim | Run:
+    """A claim on the directory to train in, or the run that is already training with these settings."""
+    if run_dir is None:
+        return _new_or_alive(settings)
+    run = Run(run_dir)
+    if not run.exists():
+        if not _is_free(run):
+            raise UserError(f"{run} is taken by something that is not a run; give an empty or new --run-dir.")
+        return Claim(run, settings)
+    if differences := settings_module.differences(run.settings(), settings):
+        raise UserError(
+            f"{run} holds a run with {', '.join(differences.values())}; give another --run-dir, "
+            f"or continue it with `dqn-tui resume {run}`."
+        )
+    return _continue(run, settings)
+
+
+def resume(run: Run, changes: dict[str, object]) -> Claim | Run:
+    """A claim on `run` with some settings changed, or the run itself if it is alive and none are."""
+    old = run.settings()
+    new = settings_module.build(msgspec.structs.asdict(old) | changes)
+    differences = settings_module.differences(old, new)
+    if fixed := [words for name, words in differences.items() if name not in settings_module.RESUMABLE]:
+        raise UserError(f"{run} was trained with {', '.join(fixed)}, which cannot change; start a new run.")
+    status = run.status()
+    if status.state.alive and differences:
+        raise UserError(f"{run} is running, so its settings cannot change; `dqn-tui stop {run}` first.")
+    if new.steps <= status.step and (status.state is State.FINISHED or "steps" in differences):
+        raise UserError(f"{run} has already done {status.step:,} steps; give a larger --steps to extend it.")
+    return _continue(run, new)
+
+
+def _continue(run: Run, settings: Settings) -> Claim | Run:
+    status = run.status()
+    done = status.state is State.FINISHED and status.step >= settings.steps
+    return run if status.state.alive or done else Claim(run, settings)
+
+
+def _is_free(run: Run) -> bool:
+    """Absent, empty, or holding only what a kill in the first instant of a claim leaves."""
+    try:
+        return set(os.listdir(run.path)) <= {run.lock.name, f"{run.config.name}.partial"}  # noqa: PTH208
+    except OSError:
+        return not os.path.lexists(run.path)
+
+
+def _new_or_alive(settings: Settings) -> Claim | Run:
+    name = f"{settings.game}-{settings.preset}-{settings.seed}"
+    for run in map(Run, RUNS.glob(f"{name}*")):
+        with contextlib.suppress(UserError):  # a run that cannot be read is not the one being asked for
+            if run.exists() and run.status().state.alive and run.settings() == settings:
+                return run
+    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    return Claim(next(run for suffix in suffixes if _is_free(run := Run(RUNS / (name + suffix)))), settings)

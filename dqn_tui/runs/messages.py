@@ -1,0 +1,101 @@
+"""What a trainer and its viewers say to each other."""
+
+import enum
+from typing import Literal
+
+import msgspec
+
+
+class State(enum.StrEnum):
+    STARTING = "STARTING"
+    WARMING_UP = "WARMING UP"
+    TRAINING = "TRAINING"
+    PAUSED = "PAUSED"
+    EVALUATING = "EVALUATING"
+    STOPPING = "STOPPING"
+    STALLED = "STALLED"
+    FINISHED = "FINISHED"
+    STOPPED = "STOPPED"
+    CRASHED = "CRASHED"
+
+    @property
+    def alive(self) -> bool:
+        return self not in (State.FINISHED, State.STOPPED, State.CRASHED)
+
+
+class Notice(msgspec.Struct, frozen=True):
+    time: float  # seconds since 1970, as are all moments here
+    text: str
+
+
+class Evaluation(msgspec.Struct, frozen=True):
+    """One under way, or one that is complete and still on show."""
+
+    episodes: int
+    scores: tuple[float, ...]
+
+
+class Status(msgspec.Struct, frozen=True, kw_only=True):
+    """Also the content of `status.json`."""
+
+    format_version: int
+    state: State
+    host: str = ""
+    pid: int = 0
+    started: float = 0  # tells one trainer of a run from the next
+    heartbeat: float = 0  # when the training loop last went round
+    step: int = 0
+    seconds: float = 0  # of training
+    steps_per_second: float = 0
+    score: float | None = None  # mean of the last 100 games
+    replay_size: int = 0
+    replay_bytes: int = 0  # when full
+    replay_device: str = ""
+    device: str = ""
+    device_note: str = ""  # why `auto` fell to the CPU
+    playback_speed: float = 1
+    evaluation: Evaluation | None = None
+    saved_step: int | None = None
+    problem: str = ""  # why it crashed or stalled, or why it cannot save
+    notices: tuple[Notice, ...] = ()
+
+
+class View(msgspec.Struct, frozen=True, kw_only=True):
+    """One moment of the game on show, and the action chosen in it."""
+
+    screens: bytes  # the last two frames, [2, height, 160, 3]
+    network_input: bytes  # the newest screen of the stack, [84, 84]
+    action_names: tuple[str, ...]
+    q_values: tuple[float, ...]
+    action: int
+    random: bool
+    score: float
+    lives: int
+    length: int
+
+
+PLAYBACK_SPEEDS = (0.25, 0.5, 1, 2, 4, 8)
+Verb = Literal["pause", "unpause", "save", "stop", "evaluate", "train", "advance", "speed"]
+
+
+class Command(msgspec.Struct, frozen=True, tag=True):
+    verb: Verb
+    value: float = 0  # of `speed`
+
+
+class Answer(msgspec.Struct, frozen=True):
+    ok: bool
+    text: str
+
+
+class Look(msgspec.Struct, frozen=True, tag=True):
+    """Asks for the next snapshot after the one numbered `seen`."""
+
+    seen: int
+    pictures: bool  # the game on show only plays while someone asks for these
+
+
+class Snapshot(msgspec.Struct, frozen=True):
+    number: int
+    status: Status
+    view: View | None  # None when the asker has seen it

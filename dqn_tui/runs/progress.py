@@ -1,0 +1,72 @@
+"""A run's progress without the dashboard: a bar on a terminal, and plain lines anywhere else."""
+
+import contextlib
+import os
+import shutil
+import sys
+import time
+
+from dqn_tui import units
+from dqn_tui.runs.messages import State, Status
+from dqn_tui.settings import Settings
+
+_LINE_SECONDS = 10
+
+
+def summary(status: Status, settings: Settings) -> list[str]:
+    """The step, and while steps are being taken, the speed and the time left."""
+    parts = [f"step {units.count(status.step)} of {units.count(settings.steps)}"]
+    if status.state in (State.WARMING_UP, State.TRAINING) and status.steps_per_second:
+        # The warm-up is many times faster than learning, so it says nothing of the whole run.
+        warming = status.state is State.WARMING_UP and settings.warmup_steps < settings.steps
+        steps_left = max(0, (settings.warmup_steps if warming else settings.steps) - status.step)
+        left = units.duration(steps_left / status.steps_per_second)
+        parts += [
+            f"{status.steps_per_second:,.0f} steps/s",
+            f"learns in {left}" if warming else f"{left} left",
+        ]
+    return parts
+
+
+def _write(text: str) -> None:
+    """Training goes on when the terminal or the pipe has gone, or the disk behind it is full."""
+    with contextlib.suppress(OSError):
+        os.write(sys.stdout.fileno(), text.encode(errors="surrogateescape"))
+
+
+class Progress:
+    def __init__(self, settings: Settings, intro: str) -> None:
+        self._settings, self._intro, self._terminal = settings, intro, sys.stdout.isatty()
+        self._last_notice = self._last_line = 0.0
+        self._state: State | None = None
+
+    def show(self, status: Status) -> None:
+        if status.state is self._state and not status.state.alive:
+            return
+        if self._state is None:
+            _write(self._intro)
+        erase = "\r\x1b[K" if self._terminal else ""
+        for notice in status.notices:
+            if notice.time > self._last_notice:
+                self._last_notice = notice.time
+                _write(f"{erase}{notice.text}\n")
+        parts = [str(status.state), *summary(status, self._settings)]
+        if status.evaluation:
+            parts.append(f"game {len(status.evaluation.scores)} of {status.evaluation.episodes}")
+        elif status.score is not None:
+            parts.append(f"score {units.score(status.score)}")
+        line = " | ".join(parts)
+        if self._terminal:
+            _write(erase + self._with_bar(line, status) + ("" if status.state.alive else "\n"))
+        elif status.state is not self._state or time.monotonic() - self._last_line >= _LINE_SECONDS:
+            self._last_line = time.monotonic()
+            _write(line + "\n")
+        if status.state in (State.CRASHED, State.STALLED) and status.state is not self._state:
+            _write(f"{erase}{status.problem}\n")
+        self._state = status.state
+
+    def _with_bar(self, line: str, status: Status) -> str:
+        room = shutil.get_terminal_size().columns - 1
+        width = min(40, max(8, room - 76))
+        done = int(width * min(1, status.step / self._settings.steps))
+        return f"[{'#' * done}{'-' * (width - done)}] {line}"[:room]

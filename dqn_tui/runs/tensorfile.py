@@ -1,0 +1,59 @@
+"""Safetensors files with a format version, a typed header and a checksum. No pickle."""
+
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from dqn_tui.errors import Damaged, UserError
+from dqn_tui.runs import files
+from dqn_tui.runs.directory import FORMAT_VERSION, refuse_newer
+
+_H = TypeVar("_H")
+Tensors = Mapping[str, NDArray[Any]]
+
+
+def _checksum(header: str, tensors: Tensors) -> str:
+    crc = zlib.crc32(header.encode())
+    for name, array in sorted(tensors.items()):
+        crc = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), crc)
+        crc = zlib.crc32(array.data, crc)
+    return f"{crc:08x}"
+
+
+def write(path: Path, header: msgspec.Struct, tensors: Tensors) -> None:
+    tensors = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
+    text = msgspec.json.encode(header).decode()
+    metadata = {"dqn_tui_format": str(FORMAT_VERSION), "header": text, "crc32": _checksum(text, tensors)}
+    with files.replacing(path) as partial:
+        partial.touch()  # gives the plain reason when the folder cannot be written, and the usual mode
+        mode = partial.stat().st_mode
+        try:
+            safetensors.numpy.save_file(dict(tensors), partial, metadata)
+        except safetensors.SafetensorError as error:
+            raise OSError(None, str(error).rpartition(": ")[2]) from None
+        partial.chmod(mode)
+
+
+def read(path: Path, kind: type[_H], header_only: bool = False) -> tuple[_H, dict[str, NDArray[Any]]]:
+    """The header and the tensors, checked. With `header_only`, no tensors and no check."""
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            if "dqn_tui_format" not in metadata:
+                raise Damaged(path, "it was not written by dqn-tui")
+            refuse_newer(path, int(metadata["dqn_tui_format"]))
+            tensors = {} if header_only else {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if not header_only and metadata["crc32"] != _checksum(metadata["header"], tensors):
+            raise Damaged(path, "its checksum does not match")
+        return msgspec.json.decode(metadata["header"], type=kind), tensors
+    except OSError as error:
+        raise UserError(f"Cannot read {path} ({error.strerror or error}); check the path.") from None
+    except (safetensors.SafetensorError, msgspec.DecodeError, KeyError, ValueError, TypeError):
+        raise Damaged(path, "it is cut short, or is another kind of file") from None

@@ -1,0 +1,204 @@
+"""Every setting of a run, with the paper's values as defaults, and the one way to read them."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import msgspec
+from msgspec import Meta
+
+from dqn_tui import units
+from dqn_tui.errors import UserError, suggestion
+
+
+def _about(description: str, least: float | None = None, most: float | None = None) -> Meta:
+    return Meta(description=description, extra={"least": least, "most": most})
+
+
+_HUGE = 10**12
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    """A step is one decision of the agent, which lasts `frame_skip` emulator frames."""
+
+    game: Annotated[str, _about("the game; `dqn-tui games` lists them")]
+    preset: Annotated[Literal["nature"], _about("the agent")] = "nature"
+    steps: Annotated[int, _about("total steps to train for", 1, _HUGE)] = 50_000_000
+    seed: Annotated[int, _about("seed of every random stream", 0, 2**32 - 1)] = 0
+    envs: Annotated[int, _about("games played side by side; 1 is the paper's loop", 1, 1024)] = 16
+
+    warmup_steps: Annotated[int, _about("steps of random play before learning", 0, _HUGE)] = 50_000
+    replay_capacity: Annotated[int, _about("transitions that the replay holds", 1, _HUGE)] = 1_000_000
+    batch_size: Annotated[int, _about("transitions in one update", 1, 4096)] = 32
+    update_period_steps: Annotated[int, _about("steps between updates", 1, _HUGE)] = 4
+    target_period_steps: Annotated[int, _about("steps between target copies", 1, _HUGE)] = 10_000
+    discount: Annotated[float, _about("discount of future rewards", 0, 1)] = 0.99
+    learning_rate: Annotated[float, _about("RMSProp's step size", 1e-12, 1)] = 0.00025
+    rmsprop_decay: Annotated[float, _about("decay of RMSProp's two averages", 0, 0.99999)] = 0.95
+    rmsprop_epsilon: Annotated[float, _about("added under RMSProp's root", 1e-30, 1)] = 0.01 / 32**2
+    td_error_clip: Annotated[float, _about("bound on the TD error (Huber's delta)", 1e-6, _HUGE)] = 1.0
+    clip_rewards: Annotated[bool, _about("clip rewards to [-1, 1], for learning only")] = True
+    life_loss_terminal: Annotated[bool, _about("a lost life ends the learning target")] = True
+    epsilon_start: Annotated[float, _about("exploration when the warm-up ends", 0, 1)] = 1.0
+    epsilon_end: Annotated[float, _about("exploration after the decay", 0, 1)] = 0.1
+    epsilon_decay_steps: Annotated[int, _about("steps from start to end", 0, _HUGE)] = 1_000_000
+
+    full_actions: Annotated[bool, _about("all 18 actions, not the game's minimal set")] = False
+    sticky_actions: Annotated[
+        float, _about("chance that a frame repeats the last action; 0.25 if no value is given", 0, 0.99)
+    ] = 0.0
+    noop_max: Annotated[int, _about("most no-op frames at the start of a game", 0, 1000)] = 30
+    frame_skip: Annotated[int, _about("frames in one step", 1, 60)] = 4
+    frame_stack: Annotated[int, _about("screens that the network sees at once", 1, 16)] = 4
+    max_game_frames: Annotated[int, _about("frames after which a training game is cut", 1, 10**9)] = 108_000
+
+    eval_period_steps: Annotated[int, _about("steps between evaluations; 0 for none", 0, _HUGE)] = 250_000
+    eval_episodes: Annotated[int, _about("games in an evaluation", 1, 10_000)] = 30
+    eval_epsilon: Annotated[float, _about("exploration in an evaluation", 0, 1)] = 0.05
+    eval_max_frames: Annotated[int, _about("frames after which an evaluation game ends", 1, 10**9)] = 18_000
+    held_out_states: Annotated[int, _about("states that average Q is taken over", 1, 10_000)] = 500
+    checkpoint_period_seconds: Annotated[float, _about("seconds between checkpoints", 0.1, _HUGE)] = 300.0
+
+    device: Annotated[str, _about("auto, cpu, cuda or cuda:N")] = "auto"
+    precision: Annotated[
+        Literal["auto", "bfloat16", "float32"], _about("of the hidden layers; auto follows the hardware")
+    ] = "auto"
+    replay_memory: Annotated[
+        Literal["auto", "device", "host"], _about("where the replay lives; auto is the device if it fits")
+    ] = "auto"
+    cuda_graph: Annotated[bool, _about("on a GPU, replay each round as a CUDA graph")] = True
+    threads: Annotated[int, _about("cores to use; 0 for this job's share", 0, 1024)] = 0
+
+    def epsilon(self, step: int) -> float:
+        """1 through the warm-up, then linear from `epsilon_start` to `epsilon_end`."""
+        learning_steps = step - self.warmup_steps
+        if learning_steps < 0:
+            return 1.0
+        if learning_steps >= self.epsilon_decay_steps:
+            return self.epsilon_end
+        fraction = learning_steps / self.epsilon_decay_steps
+        return self.epsilon_start + fraction * (self.epsilon_end - self.epsilon_start)
+
+
+class Field(msgspec.Struct, frozen=True):
+    """One setting, described for the flags, the TOML keys and the messages."""
+
+    name: str
+    kind: type
+    choices: tuple[str, ...]
+    default: Any
+    description: str
+    least: float | None
+    most: float | None
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    @property
+    def expected(self) -> str:
+        if self.choices:
+            return " or ".join(self.choices)
+        if self.kind is int:
+            return f"a whole number from {self.least:,} to {self.most:,}"
+        if self.kind is float:
+            return f"a number from {self.least:g} to {self.most:g}"
+        return "true or false" if self.kind is bool else "text"
+
+    def read(self, value: object, label: str) -> Any:
+        """The value of a flag or TOML key in this setting's type. `label` names it in a refusal."""
+        try:
+            return self._convert(value)
+        except (ValueError, OverflowError):
+            raise UserError(f"{label} must be {self.expected}, not {str(value)[:40]!r}.") from None
+
+    def _convert(self, value: object) -> object:
+        text = str(value).strip()
+        if self.name == "sticky_actions":
+            text = {"true": str(USUAL_STICKINESS), "false": "0"}.get(text.lower(), text)
+        if self.kind is bool and text.lower() in ("true", "false"):
+            return text.lower() == "true"
+        if self.least is not None and self.most is not None:
+            number = units.parse_count(text) if self.kind is int else float(text)
+            if self.least <= number <= self.most:
+                return number
+        if text.lower() in self.choices:
+            return text.lower()
+        if self.kind is str and isinstance(value, str) and not self.choices:
+            return text
+        raise ValueError(text)
+
+
+def _describe(field: msgspec.structs.FieldInfo) -> Field:
+    kind, meta = get_args(field.type)
+    choices = get_args(kind) if get_origin(kind) is Literal else ()
+    return Field(field.name, str if choices else kind, choices, field.default, meta.description, **meta.extra)
+
+
+FIELDS = {field.name: _describe(field) for field in msgspec.structs.fields(Settings)}
+USUAL_STICKINESS = 0.25  # Machado et al. 2018
+MAX_CONFIG_BYTES = 100_000
+
+# What `resume` may change: how long and where a run goes on, and how it is observed.
+RESUMABLE = (
+    "steps",
+    "replay_capacity",
+    "eval_period_steps",
+    "checkpoint_period_seconds",
+    "device",
+    "precision",
+    "replay_memory",
+    "cuda_graph",
+    "threads",
+)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The settings that a TOML file gives, each checked."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_CONFIG_BYTES + 1)
+        if len(data) > MAX_CONFIG_BYTES:
+            raise UserError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes; give a TOML file of settings.")
+        table = tomllib.loads(data.decode("utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"Cannot read {path} ({error.strerror}); check the path.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f'{path} is not valid TOML: {error}; write lines like steps = "50M".') from None
+    values = {}
+    for key, value in table.items():
+        name = key.strip().lower().replace("-", "_")
+        if isinstance(value, dict):
+            raise UserError(f"{path} has a [{key}] table; put every setting at the top level.")
+        if name not in FIELDS:
+            hint = suggestion(name, FIELDS, "`dqn-tui --help` lists the settings.")
+            raise UserError(f"{path} has the unknown key {key!r}; {hint}")
+        if name in values:
+            raise UserError(f"{path} sets {name} twice; keep one.")
+        values[name] = FIELDS[name].read(value, f"{key} in {path}")
+    return values
+
+
+def build(values: Mapping[str, Any]) -> Settings:
+    """Settings from values that `Field.read` has passed, checked against each other."""
+    settings = Settings(**values)
+    device = settings.device.lower()
+    if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", device):
+        raise UserError(f"--device must be auto, cpu, cuda or cuda:N, not {settings.device!r}.")
+    least = max(settings.envs, settings.batch_size)
+    if settings.replay_capacity < least:
+        raise UserError(
+            f"--replay-capacity {settings.replay_capacity:,} is too small for {settings.envs} games and "
+            f"batches of {settings.batch_size}; make it at least {least:,}."
+        )
+    return msgspec.structs.replace(settings, device=device)
+
+
+def differences(old: Settings, new: Settings) -> dict[str, str]:
+    """For each setting that differs, words such as `--seed 0 (not 1)`."""
+    pairs = {name: (getattr(old, name), getattr(new, name)) for name in FIELDS}
+    return {name: f"{FIELDS[name].flag} {a} (not {b})" for name, (a, b) in pairs.items() if a != b}

@@ -1,0 +1,51 @@
+"""Counts, sizes and durations as people type and read them."""
+
+import re
+from decimal import Decimal
+
+_COUNT = re.compile(
+    r"([+-]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,2})?)\s*([kmb]?)"
+)
+_SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
+
+
+def parse_count(text: str) -> int:
+    """A whole number typed as `50M`, `250k`, `1e6`, `1_000_000` or `1,000,000`; else ValueError."""
+    if match := _COUNT.fullmatch(text.strip().lower()):
+        value = Decimal(match[1].replace(",", "")) * _SCALES[match[2]]
+        if value == int(value):
+            return int(value)
+    raise ValueError(text)
+
+
+def count(value: float) -> str:
+    """Three significant digits: 950, 12.3k, 1.24M."""
+    rounded = float(f"{value:.3g}")
+    for suffix, scale in (("B", 1e9), ("M", 1e6), ("k", 1e3)):
+        if abs(rounded) >= scale:
+            return f"{rounded / scale:g}{suffix}"
+    return f"{rounded:g}"
+
+
+def score(value: float) -> str:
+    """A game score: one decimal while that matters."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 1) + 0:g}"
+
+
+def size(byte_count: float) -> str:
+    return f"{byte_count / 1e9:,.1f} GB" if byte_count >= 1e9 else f"{byte_count / 1e6:.0f} MB"
+
+
+def duration(seconds: float) -> str:
+    """The two largest units: 45 s, 12 min, 1 h 23 min, 3 d 4 h."""
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if hours >= 48:
+        return f"{hours // 24} d {hours % 24} h"
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def printable(text: str) -> str:
+    """Text from a file name or a log, with nothing in it that a terminal would act on."""
+    return "".join(character if character.isprintable() else "?" for character in text)
