@@ -11,7 +11,9 @@ _SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 def parse_count(text: str) -> int:
     """A whole number typed as `50M`, `250k`, `1e6`, `1_000_000` or `1,000,000`; else ValueError."""
-    if match := _COUNT.fullmatch(text.strip().lower()):
+    text = text.strip().lower()
+    # `1.000` is one to some people and a thousand to others.
+    if (match := _COUNT.fullmatch(text)) and not re.fullmatch(r"\d+\.\d{3}", text):
         value = Decimal(match[1].replace(",", "")) * _SCALES[match[2]]
         if value == int(value):
             return int(value)
@@ -25,6 +27,11 @@ def count(value: float) -> str:
         if abs(rounded) >= scale:
             return f"{rounded / scale:g}{suffix}"
     return f"{rounded:g}"
+
+
+def brief(value: float) -> str:
+    """Any measurement in a few characters: 0.0042, 1.87, 412, 12.3k."""
+    return count(value) if 1 <= abs(value) < 1e12 else f"{value + 0:.2g}"
 
 
 def score(value: float) -> str:

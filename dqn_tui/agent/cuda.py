@@ -16,7 +16,7 @@ def why_absent() -> str | None:
     """Why there is no GPU to use, if there is none."""
     if torch.cuda.is_available():
         return None
-    return "CUDA finds no GPU" if torch.backends.cuda.is_built() else "this PyTorch is a CPU-only build"
+    return "CUDA finds no GPU" if torch.backends.cuda.is_built() else "PyTorch is a CPU-only build"
 
 
 def open_gpu(index: int) -> torch.device:
@@ -37,7 +37,7 @@ def open_gpu(index: int) -> torch.device:
 
 
 def has_bfloat16() -> bool:
-    return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cuda.is_bf16_supported(including_emulation=False))
 
 
 def free_memory(device: torch.device) -> int:

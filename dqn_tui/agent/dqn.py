@@ -73,9 +73,8 @@ class Agent:
     def _learn_batch(self, *batch: Tensor) -> None:
         self.learner.begin(Batch(*batch))()
 
-    def sample_states(self, count: int, rng: np.random.Generator) -> Tensor:
-        """[count, stack, 441, 16] uint8, on the host."""
-        return self.replay.sample(_draw(count, rng).to(self.replay.device)).screens[:, :-1].cpu().contiguous()
+    def sample_batch(self, count: int, rng: np.random.Generator) -> Batch:
+        return self.replay.sample(_draw(count, rng).to(self.replay.device))
 
     @torch.no_grad()
     def average_q(self, states: Tensor) -> float:

@@ -19,7 +19,7 @@ BLOCKED_SHAPE = (_BLOCKS**2, _BLOCK**2)
 
 def to_blocks(screens: Tensor) -> Tensor:
     """Screens [..., 84, 84] uint8 as the 4×4 blocks that the network takes, [..., 441, 16] uint8."""
-    words = screens.view(torch.int32).unflatten(-2, (_BLOCKS, _BLOCK)).transpose(-1, -2)
+    words: Tensor = screens.view(torch.int32).unflatten(-2, (_BLOCKS, _BLOCK)).transpose(-1, -2)
     return words.contiguous().view(torch.uint8).flatten(-3, -2)
 
 

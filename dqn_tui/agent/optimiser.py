@@ -28,7 +28,7 @@ class RMSProp:
         tensors = list(parameters.values())
         size, device = sum(tensor.numel() for tensor in tensors), tensors[0].device
         self._w, self._g, self._v, d = (torch.zeros(size, device=device) for _ in range(4))
-        self._epsilon = torch.full((), epsilon, device=device)
+        self._epsilon = torch.full((), float(epsilon), device=device)
         self._v.fill_(epsilon)
         self._weights, self._gradients = self._shaped(self._w), self._shaped(d)
         piece = min(size, _CPU_PIECE) if device.type == "cpu" else size

@@ -55,7 +55,7 @@ class Emulator:
     def __init__(self, game: str, protocol: Protocol, stack: int, count: int = 1, threads: int = 1) -> None:
         self.count = count
         self._env = _make(game, protocol, count, threads, stack_num=stack, frameskip=protocol.frame_skip)
-        self.action_names = tuple(ale_py.Action(action).name for action in self._env.ale.get_action_set())
+        self.action_names = tuple(action.name for action in self._env.ale.get_action_set())
 
     def reset(self, entropy: Sequence[int]) -> Step:
         """Start new games. The same entropy and actions always give the same games."""
@@ -98,7 +98,7 @@ class ColourTwin:
 
     def __init__(self, game: str, protocol: Protocol) -> None:
         console = ale_py.ALEInterface()
-        console.loadROM(ale_py.roms.get_rom_path(games.roms()[game]))
+        console.loadROM(str(ale_py.roms.get_rom_path(games.roms()[game])))
         height, width = console.getScreenDims()
         self._frame_skip = protocol.frame_skip
         view = {"img_height": height, "img_width": width, "grayscale": False, "maxpool": False}

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-from dqn_tui import __version__
+import dqn_tui
 from dqn_tui.errors import UserError, suggestion
 from dqn_tui.settings import FIELDS, RESUMABLE, USUAL_STICKINESS, Field
 
@@ -90,10 +90,10 @@ def _train_parser() -> _Parser:
     parser = _Parser(
         "train",
         usage="dqn-tui --game GAME [options]\n       dqn-tui COMMAND [options]",
-        description=f"Train the DQN of Mnih et al. (2015) on an Atari game, and watch it learn.\n\ncommands:\n{commands}",
+        description=f"{dqn_tui.__doc__}\n\ncommands:\n{commands}",
         epilog="A step is one decision of the agent: 4 frames. Counts may be typed as 50M, 250k or 1e6.",
     )
-    parser.add_argument("--version", action="version", version=f"dqn-tui {__version__}")
+    parser.add_argument("--version", action="version", version=f"dqn-tui {dqn_tui.__version__}")
     parser.add_argument(
         "--run-dir", type=_path, metavar="DIR", help="where the run is kept (default: in ./runs)"
     )

@@ -13,6 +13,7 @@ from dqn_tui.agent.network import Network
 from dqn_tui.atari import scores
 from dqn_tui.atari.emulator import Emulator, Step
 from dqn_tui.atari.protocol import Protocol
+from dqn_tui.atari.scores import Reference
 from dqn_tui.jobs.streams import Stream
 from dqn_tui.runs.weights import Weights
 
@@ -78,7 +79,7 @@ class Report(msgspec.Struct, frozen=True):
     mean: float
     std: float
     human_normalized: float | None
-    paper: scores.Reference | None
+    paper: Reference | None
     protocol: dict[str, object]
 
 

@@ -55,7 +55,7 @@ def _train(run: Run, settings: Settings, reporter: Reporter) -> int:
             error = UserError(
                 f"Cannot use {error.filename or run} ({error.strerror}); put that right and try again."
             )
-        state, problem, status = State.CRASHED, _explain(error), 1
+        state, problem, status = State.CRASHED, explain(error), 1
         if isinstance(error, UserError) and not started:
             status = REFUSED
         logging.error(problem, exc_info=not isinstance(error, UserError))
@@ -67,7 +67,7 @@ def _train(run: Run, settings: Settings, reporter: Reporter) -> int:
     return status
 
 
-def _explain(error: Exception) -> str:
+def explain(error: Exception) -> str:
     if isinstance(error, UserError):
         return str(error)
     first_line = str(error).partition("\n")[0]

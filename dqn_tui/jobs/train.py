@@ -62,15 +62,16 @@ class Training:
         if self.step // settings.target_period_steps > before // settings.target_period_steps:
             agent.learner.copy_to_target()
         if self.held_out is None and self.step >= settings.warmup_steps:
-            self.held_out = agent.sample_states(
-                settings.held_out_states, Stream.HELD_OUT.generator(settings.seed)
-            )
+            batch = agent.sample_batch(settings.held_out_states, Stream.HELD_OUT.generator(settings.seed))
+            self.held_out = batch.screens[:, :-1].cpu().contiguous()
         return [Game(float(now.scores[i]), int(now.lengths[i])) for i in np.flatnonzero(now.ended)]
 
     def _store(self, now: Step, actions: NDArray[np.number]) -> None:
         self._now = now
         terminals = now.game_over | (now.life_lost & self.settings.life_loss_terminal)
-        fields = (now.stacks[:, -1].copy(), actions.astype(np.uint8), now.rewards, terminals, now.lengths)
-        row = Rows(*(field[None] for field in fields))
+        screens = now.stacks[None, :, -1].copy()
+        row = Rows(
+            screens, actions[None].astype(np.uint8), now.rewards[None], terminals[None], now.lengths[None]
+        )
         self.agent.remember(row)
         self._journal(row)

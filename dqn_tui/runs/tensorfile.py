@@ -19,8 +19,8 @@ _H = TypeVar("_H")
 Tensors = Mapping[str, NDArray[Any]]
 
 
-def _checksum(header: str, tensors: Tensors) -> str:
-    crc = zlib.crc32(header.encode())
+def _checksum(metadata: Mapping[str, str], tensors: Tensors) -> str:
+    crc = zlib.crc32((metadata["dqn_tui_format"] + metadata["header"]).encode())
     for name, array in sorted(tensors.items()):
         crc = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), crc)
         crc = zlib.crc32(array.data, crc)
@@ -29,8 +29,8 @@ def _checksum(header: str, tensors: Tensors) -> str:
 
 def write(path: Path, header: msgspec.Struct, tensors: Tensors) -> None:
     tensors = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
-    text = msgspec.json.encode(header).decode()
-    metadata = {"dqn_tui_format": str(FORMAT_VERSION), "header": text, "crc32": _checksum(text, tensors)}
+    metadata = {"dqn_tui_format": str(FORMAT_VERSION), "header": msgspec.json.encode(header).decode()}
+    metadata["crc32"] = _checksum(metadata, tensors)
     with files.replacing(path) as partial:
         partial.touch()  # gives the plain reason when the folder cannot be written, and the usual mode
         mode = partial.stat().st_mode
@@ -50,7 +50,7 @@ def read(path: Path, kind: type[_H], header_only: bool = False) -> tuple[_H, dic
                 raise Damaged(path, "it was not written by dqn-tui")
             refuse_newer(path, int(metadata["dqn_tui_format"]))
             tensors = {} if header_only else {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if not header_only and metadata["crc32"] != _checksum(metadata["header"], tensors):
+        if not header_only and metadata["crc32"] != _checksum(metadata, tensors):
             raise Damaged(path, "its checksum does not match")
         return msgspec.json.decode(metadata["header"], type=kind), tensors
     except OSError as error:

@@ -1,0 +1,37 @@
+"""A picture's colours as those that a terminal has."""
+
+import itertools
+
+import numpy as np
+from numpy.typing import NDArray
+
+Colour = int | tuple[int, int, int]  # a number in the terminal's palette, or red, green and blue
+TRUE_COLOUR = 2**24
+
+_BASIC = [
+    (red * 170 + bright, green * 170 + bright, blue * 170 + bright)
+    for bright, blue, green, red in itertools.product((0, 85), (0, 1), (0, 1), (0, 1))
+]
+_CUBE = list(itertools.product((0, 95, 135, 175, 215, 255), repeat=3))
+_XTERM = np.array([*_BASIC, *_CUBE, *((grey,) * 3 for grey in range(8, 239, 10))], np.float32)
+
+
+def _seen(colours: NDArray[np.float32], vividness: float = 1) -> NDArray[np.float32]:
+    """Brightness and two colour differences."""
+    red, green, blue = colours.T
+    return np.stack(
+        [0.3 * red + 0.59 * green + 0.11 * blue, vividness * (red - green), vividness * (blue - green)], 1
+    )
+
+
+def for_terminal(colours: NDArray[np.uint8], depth: int) -> list[Colour]:
+    """The nearest to each of `colours` [K, 3] among `depth`. Only the first looks like the first."""
+    if depth == TRUE_COLOUR:
+        return [(red, green, blue) for red, green, blue in colours.tolist()]
+    # Themes redefine the first sixteen. With only those, a dull hue has to be helped not to turn grey.
+    start, vividness = (16, 1) if depth == 256 else (0, 1.7)
+    distances = np.square(
+        _seen(colours.astype(np.float32), vividness)[:, None] - _seen(_XTERM[start:depth])
+    ).sum(2)
+    distances[1:, distances[0].argmin()] = np.inf
+    return list((distances.argmin(1) + start).tolist())

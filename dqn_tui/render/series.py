@@ -1,0 +1,43 @@
+"""A series of any length in bounded space, so that drawing a long run costs no more than a short one."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_KEPT = 1024
+_NONE = np.zeros(0)
+
+
+class Series(NamedTuple):
+    """Points in order of x. Each may stand for several, and keeps their mean and their extremes."""
+
+    x: NDArray[np.float64] = _NONE
+    mean: NDArray[np.float64] = _NONE
+    low: NDArray[np.float64] = _NONE
+    high: NDArray[np.float64] = _NONE
+    weight: NDArray[np.float64] = _NONE
+
+    def extended(self, x: ArrayLike, y: ArrayLike) -> "Series":
+        """With more points at the end. Those that are missing or not finite are left out."""
+        xs, ys = np.asarray(x, float), np.asarray(y, float)
+        xs, ys = xs[np.isfinite(ys)], ys[np.isfinite(ys)]
+        if not len(xs):
+            return self
+        longer = Series(*map(np.concatenate, zip(self, (xs, ys, ys, ys, np.ones(len(ys))), strict=True)))
+        return longer.thinned(_KEPT) if len(longer.x) > 2 * _KEPT else longer
+
+    def thinned(self, count: int) -> "Series":
+        """At most `count` points, each standing for an equal stretch of x."""
+        if len(self.x) <= count:
+            return self
+        x = np.maximum.accumulate(self.x)
+        starts = np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], count, endpoint=False)))
+        weight = np.add.reduceat(self.weight, starts)
+        return Series(
+            np.add.reduceat(x * self.weight, starts) / weight,
+            np.add.reduceat(self.mean * self.weight, starts) / weight,
+            np.minimum.reduceat(self.low, starts),
+            np.maximum.reduceat(self.high, starts),
+            weight,
+        )

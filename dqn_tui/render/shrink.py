@@ -1,0 +1,111 @@
+"""Shrinking a screen to a few thousand pixels without losing a shot or a ball.
+
+Averaging dims small things and sampling drops them, while always favouring them clogs a maze. So each
+block goes by a vote, and then to a small thing that is moving or that would not be seen at all.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+_SPRITE_VOTE = 2.1  # against 1 for scenery, because sprites have holes
+_SCENERY_SHARE = 0.08  # of the screen
+_SPECK_REACH, _SPECK_PIXELS = 3, 18  # a small thing has no more pixels than this, this near
+_GREYS = 12
+
+
+class Picture(NamedTuple):
+    pixels: NDArray[np.intp]  # [height, width], indices into `colours`
+    colours: NDArray[np.uint8]  # [K, 3], the commonest first: that one is the background
+    thin: NDArray[np.bool_]  # [height, width]: the thing shown fills little of its block
+
+
+def _index_colours(screens: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """[..., 3] to indices and their colours, commonest first. Fifteen bits tell Atari's colours apart."""
+    coarse = (screens >> 3).astype(np.uint16)
+    keys = (coarse[..., 0] << 10 | coarse[..., 1] << 5 | coarse[..., 2]).astype(np.intp)
+    counts = np.bincount(keys.ravel())
+    used = np.flatnonzero(counts)
+    used = used[np.argsort(-counts[used], kind="stable")][:256]
+    index_of = np.zeros(len(counts), np.uint8)
+    index_of[used] = np.arange(len(used))
+    indices = index_of.take(keys)
+    example = np.zeros(len(used), np.intp)
+    example[indices.ravel()] = np.arange(indices.size)
+    return indices, screens.reshape(-1, 3)[example]
+
+
+@functools.lru_cache(4)
+def _blocks(shape: tuple[int, int], height: int, width: int) -> NDArray[np.intp]:
+    rows, columns = np.arange(shape[0]) * height // shape[0], np.arange(shape[1]) * width // shape[1]
+    return rows[:, None] * width + columns
+
+
+def _nearby_max(values: NDArray[Any]) -> NDArray[Any]:
+    """The maximum over each 3×3 neighbourhood of the last two axes."""
+    for _ in range(2):
+        spread = values.copy(order="K")
+        np.maximum(spread[..., 1:], values[..., :-1], out=spread[..., 1:])
+        np.maximum(spread[..., :-1], values[..., 1:], out=spread[..., :-1])
+        values = spread.swapaxes(-1, -2)
+    return values
+
+
+def _moving_specks(screen: NDArray[np.uint8], moved: NDArray[np.bool_]) -> tuple[NDArray[np.intp], ...]:
+    """The rows and columns of moving pixels that have few of their own colour around them."""
+    reach, (height, width) = _SPECK_REACH, screen.shape
+    padded = np.pad(screen, reach, mode="edge")
+
+    def differs(down: int, right: int) -> NDArray[np.bool_]:
+        return np.asarray(screen != padded[reach + down :, reach + right :][:height, :width])
+
+    narrow = (differs(0, -reach) & differs(0, reach)) | (differs(-reach, 0) & differs(reach, 0))
+    rows, columns = np.nonzero(moved & narrow & (screen > 0))
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (2 * reach + 1,) * 2)[rows, columns]
+    small = (windows == screen[rows, columns][:, None, None]).sum((1, 2)) <= _SPECK_PIXELS
+    return rows[small], columns[small]
+
+
+def colour_screen(screens: NDArray[np.uint8], height: int, width: int) -> Picture:
+    """Two consecutive frames [2, H, W, 3] as one picture, which must be no larger than they are."""
+    (earlier, later), colours = _index_colours(screens)
+    screen = np.maximum(earlier, later)  # the rarer colour, because sprites flicker
+    shape = (len(colours), height, width)
+    ballots = screen.astype(np.intp) * (height * width) + _blocks(screen.shape, height, width)
+
+    def tally(cast: NDArray[np.intp]) -> NDArray[np.int16]:
+        return np.bincount(cast.ravel(), minlength=np.prod(shape)).astype(np.int16).reshape(shape)
+
+    counts = tally(ballots)
+    votes = np.where(counts.sum((1, 2)) < _SCENERY_SHARE * screen.size, _SPRITE_VOTE, 1).astype(np.float32)
+    pixels = (counts * votes[:, None, None]).argmax(0)
+
+    shown_nearby = _nearby_max(pixels == np.arange(len(colours))[:, None, None])
+    shown_nearby[0] = True
+    claims = np.maximum(counts * ~shown_nearby, tally(ballots[_moving_specks(screen, earlier != later)]))
+    # A thing that straddles blocks takes only those that hold most of it.
+    colour, row, column = np.nonzero(2 * claims > _nearby_max(claims))
+    pixels[row, column] = colour  # where several claim a block, the rarest comes last
+    filled = np.take_along_axis(counts, pixels[None], 0)[0]
+    return Picture(pixels, colours, filled < 0.4 * screen.size / pixels.size)
+
+
+def grey_screen(screen: NDArray[np.uint8], height: int, width: int) -> Picture:
+    """The network's input [84, 84] at any size. A block leans to what stands out most in it."""
+    background = int(np.bincount(screen.ravel()).argmax())
+    rows, columns = np.arange(height) * len(screen) // height, np.arange(width) * len(screen) // width
+
+    def over_blocks(reduce: np.ufunc) -> NDArray[np.int32]:
+        return reduce.reduceat(reduce.reduceat(screen.astype(np.int32) - background, rows), columns, axis=1)
+
+    high, low = over_blocks(np.maximum), over_blocks(np.minimum)
+    boldest = np.where(high >= -low, high, low)
+    contrast = (2 * boldest + (high + low - boldest)) / 3
+    # Rounding away from the background keeps a faint thing from merging into it.
+    step = 255 / _GREYS
+    levels = (np.sign(contrast) * np.ceil(np.abs(contrast) / step)).astype(np.intp)
+    offsets = np.roll(np.arange(-_GREYS, _GREYS + 1), -_GREYS)  # 0 first, and negative indices from the end
+    greys = np.clip(background + (offsets + np.sign(offsets)) * step, 0, 255).astype(np.uint8)
+    return Picture(levels % len(offsets), np.repeat(greys[:, None], 3, axis=1), np.zeros(levels.shape, bool))

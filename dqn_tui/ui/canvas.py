@@ -1,0 +1,134 @@
+"""Widgets that send the terminal only the rows that changed, and only when asked to."""
+
+import textwrap
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from dqn_tui.ui import look
+
+Line = list[Segment]
+_STYLE_BYTES = 26  # about what the terminal is sent for each segment, besides its text
+
+
+def width_of(line: Line) -> int:
+    return sum(cell_len(segment.text) for segment in line)
+
+
+def fit(line: Line, width: int) -> Line:
+    """Padded or cut to exactly `width` cells."""
+    if width_of(line) > width > 0:
+        return [*Segment.adjust_line_length(line, width - 1), Segment("…", look.QUIET)]
+    return Segment.adjust_line_length(line, max(0, width), look.TEXT)
+
+
+def centred(line: Line, width: int) -> Line:
+    return [Segment(" " * ((width - width_of(line)) // 2), look.TEXT), *line]
+
+
+def bar(fraction: float, width: int, style: Style) -> Line:
+    filled = round(max(0, min(1, fraction)) * width)
+    return [Segment("━" * filled, style), Segment("─" * (width - filled), look.BORDER)]
+
+
+class Canvas(Widget):
+    """`paint` says what should be on screen, and `flush` sends it. Text is never read as markup."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.plain = False  # use seven-bit characters only
+        self.area = Region()
+        self._shown: dict[int, Line] = {}
+        self._unsent: dict[int, Line] = {}
+
+    @property
+    def behind(self) -> bool:
+        return bool(self._unsent)
+
+    def place(self, area: Region) -> None:
+        if area != self.area:
+            self.area, self._unsent = area, {}
+            self._shown.clear()
+            self.styles.offset, self.styles.width, self.styles.height = area.offset, area.width, area.height
+
+    def paint(self, lines: Sequence[Line]) -> None:
+        """Replaces whatever has not been sent yet, so pictures are dropped and never queued."""
+        self._unsent = {y: line for y, line in enumerate(lines) if line != self._shown.get(y)}
+
+    def flush(self, allowance: float) -> int:
+        """Send changed rows until about `allowance` bytes are spent, and say how many were."""
+        spent, regions = 0, []
+        while self._unsent and spent < allowance:
+            y = next(iter(self._unsent))
+            line = self._shown[y] = self._unsent.pop(y)
+            spent += sum(len(segment.text.encode()) + _STYLE_BYTES for segment in line)
+            regions.append(Region(0, y, self.area.width, 1))
+        if regions:
+            self.refresh(*regions)
+        return spent
+
+    def render_line(self, y: int) -> Strip:
+        if y not in self._shown:
+            return Strip.blank(self.size.width, look.TEXT)
+        return Strip([segment for segment in self._shown[y] if segment.text], self.area.width)
+
+    def fitted(self, line: Line, width: int) -> Line:
+        line = fit(line, width)
+        return [Segment(text.translate(look.PLAIN), style) for text, style, _ in line] if self.plain else line
+
+
+class Panel(Canvas):
+    """A canvas in a frame. The frame is drawn here: Textual repaints a whole widget for a new title."""
+
+    border_style = look.BORDER
+
+    @property
+    def inner_width(self) -> int:
+        return max(0, self.area.width - 2)
+
+    @property
+    def inner_height(self) -> int:
+        return max(0, self.area.height - 2)
+
+    def show(
+        self,
+        name: str,
+        facts: Sequence[Line | str],
+        body: Sequence[Line],
+        caption: Line | None = None,
+        exact: bool = False,
+    ) -> None:
+        """The title is `name` and as many `facts` as fit. With `exact`, the body's rows go in untouched."""
+        width, style = self.inner_width, self.border_style
+        title = [Segment(f" {name} ", look.STRONG)]
+        for fact in facts:
+            words = [Segment(fact, look.TEXT)] if isinstance(fact, str) else fact
+            longer = [*title, Segment("─ ", style), *words, Segment(" ", style)]
+            title = longer if width_of(longer) <= width else title
+        caption = (
+            [Segment(" ", style), *caption, Segment(" ", style)]
+            if caption and width_of(caption) + 2 <= width
+            else []
+        )
+        top = [Segment("╭", style), *title, Segment("─" * (width - width_of(title)) + "╮", style)]
+        bottom = [Segment("╰" + "─" * (width - width_of(caption)), style), *caption, Segment("╯", style)]
+        side = self.fitted([Segment("│", style)], 1)
+        rows = [*body[: self.inner_height], *([[]] * (self.inner_height - len(body)))]
+        middle = [[*side, *(row if exact and row else self.fitted(row, width)), *side] for row in rows]
+        self.paint([self.fitted(top, width + 2), *middle, self.fitted(bottom, width + 2)])
+
+    def midway(self, body: Sequence[Line]) -> list[Line]:
+        """`body`, moved down to the middle of the panel."""
+        return [*([] for _ in range((self.inner_height - len(body)) // 2)), *body]
+
+    def message(self, text: str, style: Style = look.QUIET) -> list[Line]:
+        """A body of wrapped text in the middle of the panel."""
+        lines = textwrap.wrap(text, max(1, self.inner_width - 2))
+        return self.midway([centred([Segment(line, style)], self.inner_width) for line in lines])

@@ -1,0 +1,49 @@
+"""The newest of everything that the dashboard shows, kept so by threads that may wait on a slow trainer."""
+
+import time
+from collections.abc import Callable
+
+from dqn_tui.runs import link, metrics
+from dqn_tui.runs.directory import Run
+from dqn_tui.runs.messages import Command, State, View
+from dqn_tui.ui.curves import Curves
+
+_HISTORY_SECONDS = 1
+_VALUES_KEPT = 40
+
+
+class Feed:
+    """Every attribute is replaced whole and never changed, so the dashboard reads them without a lock."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.status = run.status()
+        self.view: View | None = None
+        self.values: tuple[float, ...] = ()  # the highest Q-value of each of the last views
+        self.curves = Curves()
+
+    def send(self, command: Command) -> str:
+        return link.send(self._run, command)
+
+    def follow_trainer(self, cancelled: Callable[[], bool]) -> None:
+        follower = link.Follower(self._run, pictures=True)
+        while not cancelled():
+            snapshot = follower.next()
+            self.status = snapshot.status
+            if snapshot.view:
+                self.values = (*self.values, max(snapshot.view.q_values))[-_VALUES_KEPT:]
+                self.view = snapshot.view
+        follower.close()
+
+    def follow_history(self, cancelled: Callable[[], bool]) -> None:
+        era, due = None, 0.0
+        while not cancelled():
+            # A trainer that starts takes the history back to its checkpoint.
+            if era != (era := (self.status.started, self.status.state is State.STARTING)):
+                reader, curves, due = metrics.Reader(self._run.metrics), Curves(), 0
+            if time.monotonic() >= due:
+                due = time.monotonic() + _HISTORY_SECONDS
+                rows = reader.new_rows()
+                self.curves = curves = curves.extended(rows) if rows else curves
+                del rows
+            time.sleep(0.1)

@@ -1,0 +1,43 @@
+"""Colours and characters.
+
+The dashboard keeps the terminal's own background and text colour. Its accents are mid-tones of the
+256-colour palette, which read on a dark background and on a light one.
+"""
+
+from rich.style import Style
+
+from dqn_tui.render.chart import MARK
+from dqn_tui.runs.messages import State
+
+TEXT = Style()
+STRONG = Style(bold=True)
+QUIET = Style(color="color(245)")
+BORDER = Style(color="color(242)")
+BLUE = Style(color="color(38)")
+GREEN = Style(color="color(35)")
+AMBER = Style(color="color(178)")
+PURPLE = Style(color="color(135)")
+ORANGE = Style(color="color(209)")
+RED = Style(color="color(197)")
+
+STATES = {
+    State.STARTING: QUIET,
+    State.WARMING_UP: BLUE,
+    State.TRAINING: GREEN,
+    State.PAUSED: AMBER,
+    State.EVALUATING: PURPLE,
+    State.STOPPING: AMBER,
+    State.STALLED: RED,
+    State.FINISHED: GREEN,
+    State.STOPPED: QUIET,
+    State.CRASHED: RED,
+}
+
+SPARKS = "▁▂▃▄▅▆▇█"
+_BRAILLE_TOP, _BRAILLE_BOTTOM = 0b00011011, 0b11100100
+
+# For the ASCII mode and the Linux console: one seven-bit character for each that the panels use.
+PLAIN = str.maketrans(f"╭╮╰╯─│╌·…±×━{MARK}{SPARKS}", "++++-|--~~x=*__..--=#") | {
+    0x2800 + dots: ord(" '.:"[bool(dots & _BRAILLE_TOP) + 2 * bool(dots & _BRAILLE_BOTTOM)])
+    for dots in range(256)
+}

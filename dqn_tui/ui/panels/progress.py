@@ -1,0 +1,61 @@
+"""The small panels: loss, average Q, epsilon and the replay."""
+
+from rich.segment import Segment
+from rich.style import Style
+
+from dqn_tui import units
+from dqn_tui.render.chart import Chart
+from dqn_tui.render.series import Series
+from dqn_tui.runs.messages import Status
+from dqn_tui.settings import Settings
+from dqn_tui.ui import look
+from dqn_tui.ui.canvas import Line, Panel, bar
+from dqn_tui.ui.panels.chart import ChartPanel
+
+
+class CurvePanel(ChartPanel):
+    def __init__(self, heading: str, accent: Style, from_zero: bool) -> None:
+        super().__init__(accent)
+        self._heading, self._from_zero = heading, from_zero
+
+    def draw(self, series: Series, latest: float | None) -> None:
+        body = self.chart_body(Chart(line=series, from_zero=self._from_zero))
+        facts = [] if latest is None else [units.brief(latest)]
+        self.show(self._heading, facts, body or self.message("after the warm-up"))
+
+
+class EpsilonPanel(ChartPanel):
+    def __init__(self) -> None:
+        super().__init__(look.GREEN)
+
+    def draw(self, settings: Settings, status: Status) -> None:
+        warmup, decayed = settings.warmup_steps, settings.warmup_steps + settings.epsilon_decay_steps
+        end = max(status.step, min(settings.steps, decayed * 3 // 2 + 1))
+        corners = sorted({min(max(0, step), end) for step in (0, warmup - 1, warmup, decayed, end)})
+        schedule = Series().extended(corners, [settings.epsilon(step) for step in corners])
+        epsilon = settings.epsilon(status.step)
+        body = self.chart_body(
+            Chart(line=schedule, marks=Series().extended([status.step], [epsilon]), from_zero=True)
+        )
+        if status.evaluation:
+            self.show("Epsilon", [f"{settings.eval_epsilon:.2f}"], body, [Segment("evaluating", look.PURPLE)])
+        else:
+            self.show(
+                "Epsilon", [f"{epsilon:.2f}"], body, [Segment(f"0 to {units.count(end)} steps", look.QUIET)]
+            )
+
+
+class ReplayPanel(Panel):
+    def draw(self, settings: Settings, status: Status) -> None:
+        size, capacity = status.replay_size, settings.replay_capacity
+        counts = Segment(f" {units.count(size)} of {units.count(capacity)}", look.TEXT)
+        body: list[Line] = [
+            [Segment(" ", look.TEXT), *bar(size / capacity, self.inner_width - 2, look.BLUE)],
+            [counts],
+        ]
+        if status.replay_device:
+            place = "in RAM" if status.replay_device == "cpu" else f"on {status.replay_device}"
+            body.append([Segment(f" {units.size(status.replay_bytes)} {place}", look.QUIET)])
+        if self.inner_height > len(body) and status.saved_step:
+            body.append([Segment(f" saved at step {units.count(status.saved_step)}", look.QUIET)])
+        self.show("Replay", [f"{100 * size // capacity}%"], self.midway(body))

@@ -1,0 +1,68 @@
+"""The scores of training games, or of an evaluation while there is one."""
+
+import math
+
+from rich.segment import Segment
+
+from dqn_tui import units
+from dqn_tui.atari import scores
+from dqn_tui.render.chart import MARK, Chart
+from dqn_tui.render.series import Series
+from dqn_tui.runs.messages import Evaluation
+from dqn_tui.ui import look
+from dqn_tui.ui.canvas import Line
+from dqn_tui.ui.curves import Curves
+from dqn_tui.ui.panels.chart import ChartPanel
+
+
+class ReturnsPanel(ChartPanel):
+    def __init__(self, paper: scores.Reference | None) -> None:
+        super().__init__(look.BLUE)
+        self._paper = paper
+        self._levels = [("human", paper.human), ("DQN", paper.dqn), ("random", paper.random)] if paper else []
+
+    def draw(self, curves: Curves) -> None:
+        recent = curves.recent_scores
+        if not recent:
+            self.show("Episode return", [], self.message("No game has ended yet."))
+            return
+        facts = [
+            f"last {len(recent)}: {units.score(sum(recent) / len(recent))}",
+            f"best {units.score(curves.games.high.max())}",
+        ]
+        body = self.chart_body(Chart(curves.games, curves.recent_mean, curves.evaluations, self._levels))
+        legend = [Segment(MARK, look.AMBER), Segment(" evaluation · ", look.QUIET)] * bool(
+            len(curves.evaluations.x)
+        )
+        span = Segment(f"0 to {units.count(curves.games.x[-1])} steps", look.QUIET)
+        self.show("Episode return", facts, body, [*legend, span])
+
+    def draw_evaluation(self, evaluation: Evaluation) -> None:
+        done, body = evaluation.scores, self._score_grid(evaluation)
+        summary = scores.summarise(done, self._paper).describe() if done else "The games are under way."
+        body.insert(0, [Segment(f" {'mean ' * bool(done)}{summary}", look.PURPLE + look.STRONG)])
+        if (room := self.inner_height - len(body) - 1) >= 4:
+            marks = Series().extended(range(1, len(done) + 1), done)
+            body += [
+                [],
+                *self.chart_body(Chart(marks=marks, levels=self._levels, x_end=evaluation.episodes), room),
+            ]
+        caption = [Segment(self._paper.describe(), look.QUIET)] if self._paper else None
+        self.show("Evaluation", [f"{len(done)} of {evaluation.episodes} games"], body, caption)
+
+    def _score_grid(self, evaluation: Evaluation) -> list[Line]:
+        """A place for every game, in full if there is room and else to three digits."""
+        rows = max(1, self.inner_height - 1)
+        for spell in ("{:.0f}".format, units.count):
+            texts = [spell(score) for score in evaluation.scores]
+            width = max([3, *map(len, texts)]) + 1
+            across = max(1, self.inner_width // width)
+            if across * rows >= evaluation.episodes:
+                break
+        across = next((n for n in (15, 10) if n <= across and n * rows >= evaluation.episodes), across)
+        width = min(self.inner_width // across, width + 2)
+        places = [Segment(text.rjust(width), look.TEXT) for text in texts]
+        places += [Segment("·".rjust(width), look.BORDER)] * (evaluation.episodes - len(texts))
+        grid = [places[start : start + across] for start in range(0, len(places), across)]
+        first = max(0, math.ceil(len(texts) / across) - rows)
+        return grid[first : first + rows]

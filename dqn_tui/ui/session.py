@@ -1,0 +1,59 @@
+"""One sitting at the dashboard: opening it on a terminal, and what is said when it closes."""
+
+import os
+import select
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+
+from dqn_tui import units
+from dqn_tui.errors import UserError
+from dqn_tui.runs.directory import Run
+from dqn_tui.runs.launch import REFUSED, Claim
+from dqn_tui.runs.messages import State
+from dqn_tui.settings import Settings
+from dqn_tui.ui.app import Dashboard
+from dqn_tui.ui.feed import Feed
+from dqn_tui.ui.panels.game import Mode
+
+
+def _exit_on_hang_up() -> None:
+    """Textual spins for ever on a terminal that has gone, and no signal need come to say that it has."""
+    poller = select.poll()
+    poller.register(sys.stdin, select.POLLHUP)
+    poller.poll()
+    os._exit(128 + signal.SIGHUP)
+
+
+def show(
+    run: Run,
+    settings: Settings,
+    mode: Mode,
+    note: str,
+    claim: Claim | None,
+    trainer: subprocess.Popen[bytes] | None,
+) -> int:
+    def refused() -> bool:
+        return trainer is not None and trainer.poll() == REFUSED
+
+    threading.Thread(target=_exit_on_hang_up, daemon=True).start()
+    app = Dashboard(settings, Feed(run), mode, note, refused)
+    signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.action_detach))
+    app.run(mouse=False)
+
+    status, name = run.status(), shlex.quote(str(run))
+    if claim and refused():
+        claim.undo()
+        raise UserError(status.problem)
+    if status.state.alive:
+        print(f"{run} goes on. `dqn-tui attach {name}` returns to it, and `dqn-tui stop {name}` stops it.")
+    elif status.state is State.FINISHED:
+        print(f"{run} finished at step {status.step:,}. `dqn-tui eval {name}` scores it.")
+    elif status.state is State.STOPPED:
+        print(f"{run} is saved at step {status.step:,}. `dqn-tui resume {name}` continues it.")
+    else:
+        print(f"{run} crashed. {units.printable(status.problem)} See {run.log}.", file=sys.stderr)
+        return 1
+    return app.return_code or 0

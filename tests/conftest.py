@@ -1,0 +1,44 @@
+import contextlib
+import os
+import signal
+
+import hypothesis
+import pytest
+
+pytest.register_assert_rewrite("tests.harness")
+
+from dqn_tui.runs.directory import Run  # noqa: E402
+from tests import harness  # noqa: E402
+
+hypothesis.settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=60)
+hypothesis.settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=4, help="how many times to kill a trainer and resume it")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("no GPU")
+
+
+@pytest.fixture
+def workdir(tmp_path, monkeypatch):
+    """An empty current directory. Processes that a test started in it do not outlive the test."""
+    monkeypatch.chdir(tmp_path)
+    yield tmp_path
+    while harness.started:
+        process = harness.started.pop()
+        process.kill()
+        process.wait()
+    for lock in tmp_path.rglob("lock"):
+        run = Run(lock.parent)
+        if run.is_locked() and (pid := run.stored_status().pid) not in (0, os.getpid()):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+    for large in tmp_path.rglob("*.ckpt"):
+        large.unlink()

@@ -1,0 +1,117 @@
+"""Small runs, in this process and as real ones."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import torch
+
+from dqn_tui.agent import hardware
+from dqn_tui.agent.dqn import Agent
+from dqn_tui.atari.emulator import Emulator
+from dqn_tui.atari.protocol import Protocol
+from dqn_tui.jobs.train import Training
+from dqn_tui.runs import link
+from dqn_tui.runs.directory import Run
+from dqn_tui.runs.messages import Command
+from dqn_tui.settings import FIELDS, Settings
+
+COMMAND = [sys.executable, "-m", "dqn_tui"]
+SMALL = {
+    "game": "Breakout",
+    "device": "cpu",
+    "envs": 2,
+    "batch_size": 4,
+    "update_period_steps": 8,
+    "target_period_steps": 100,
+    "warmup_steps": 100,
+    "epsilon_decay_steps": 100,
+    "replay_capacity": 1000,
+    "held_out_states": 4,
+    "max_game_frames": 400,
+    "eval_episodes": 2,
+    "eval_max_frames": 200,
+}
+started = []
+
+
+def small(**changes):
+    return Settings(**SMALL | changes)
+
+
+def flags(**changes):
+    return [word for name, value in (SMALL | changes).items() for word in (FIELDS[name].flag, str(value))]
+
+
+def cli(*arguments):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120)
+
+
+def start(*arguments, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
+    started.append(subprocess.Popen([*COMMAND, *map(str, arguments)], **options))
+    return started[-1]
+
+
+def start_run(**changes):
+    """A headless trainer in ./run."""
+    return start(*flags(**changes), "--run-dir", "run"), Run(Path("run"))
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+def wait_for_state(run, state):
+    return wait_for(lambda: run.exists() and (status := run.status()).state is state and status)
+
+
+def send(run, verb):
+    return link.send(run, Command(verb))
+
+
+def rows(run, kind=None):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    found = [json.loads(line, parse_constant=refuse) for line in run.metrics.read_text().splitlines()]
+    return [row for row in found if kind in (None, row["kind"])]
+
+
+def emulator_for(settings):
+    return Emulator(
+        settings.game, Protocol.of(settings, settings.max_game_frames), settings.frame_stack, settings.envs
+    )
+
+
+def training_for(settings, journal=lambda row: None, notify=print):
+    """A Breakout training whose games have not started."""
+    host = hardware.choose(settings.device, settings.precision, settings.threads)
+    return Training(settings, Agent(settings, 4, host, notify), journal)
+
+
+def train_until(training, step):
+    games = []
+    while training.step < step:
+        games += training.play_round()
+    return games
+
+
+def assert_same_tensors(ours, theirs):
+    assert ours.keys() == theirs.keys()
+    for name in ours:
+        assert torch.equal(torch.as_tensor(ours[name]).cpu(), torch.as_tensor(theirs[name]).cpu()), name
+
+
+def assert_refused(result, *words):
+    assert result.returncode == 2, result.stderr
+    assert result.stdout == ""
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    for word in words:
+        assert word in result.stderr

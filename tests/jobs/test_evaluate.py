@@ -1,0 +1,65 @@
+import itertools
+
+import numpy as np
+import torch
+
+from dqn_tui.agent.network import Network
+from dqn_tui.atari.emulator import Emulator
+from dqn_tui.atari.protocol import Protocol
+from dqn_tui.jobs.evaluate import Evaluator
+from dqn_tui.jobs.player import Player
+
+
+def always(action, actions):
+    weights = {
+        name: torch.zeros_like(w) for name, w in Network(actions, 4, torch.float32).initial_weights(0).items()
+    }
+    weights["output.bias"][action] = 1
+    network = Network(actions, 4, torch.float32)
+    network.load(weights)
+    return network
+
+
+def test_an_agent_that_never_fires_ends_at_the_frame_cap():
+    slices = list(
+        map(list, Evaluator("Breakout", Protocol(max_frames=400), 4, 2).play(always(0, 4), 2, 0, [0]))
+    )
+    assert slices[-1] == [0, 0]
+    assert (
+        len(slices) == 2 + 1 + 100
+    )  # making each emulator, seeding them, and each step: all can be cancelled
+
+
+def test_scores_are_those_of_whole_games():
+    protocol = Protocol(noop_max=0)
+    emulator = Emulator("SpaceInvaders", protocol, 4)
+    now, total = emulator.reset([0]), 0
+    while not now.game_over[0]:
+        emulator.send(np.array([1]))
+        now = emulator.receive()
+        total += now.rewards[0]
+    *_, scores = Evaluator("SpaceInvaders", protocol, 4, 2).play(always(1, 6), 2, 0, [0])
+    assert scores == [total, total]
+    assert total > 100
+
+
+def test_a_cancelled_evaluation_does_not_affect_the_next(monkeypatch):
+    monkeypatch.setattr("dqn_tui.jobs.evaluate._MAX_AT_ONCE", 2)
+    evaluator = Evaluator("SpaceInvaders", Protocol(max_frames=1200), 1, 2)
+    *_, first = evaluator.play(None, 3, 1, [7])
+    list(itertools.islice(evaluator.play(None, 3, 1, [8]), 20))
+    *_, again = evaluator.play(None, 3, 1, [7])
+    assert first == again
+    assert len(first) == 3 and len(set(first)) > 1
+
+
+def test_the_player_shows_the_action_that_it_then_takes():
+    player = Player("Breakout", Protocol(), 4, torch.float32)
+    player.load(always(2, 4).state_dict())
+    first = player.start([0], 0)
+    assert (first.q_values, first.action_names[first.action], first.random) == ((0, 0, 1, 0), "RIGHT", False)
+    for _ in range(30):
+        view = player.step(0)
+    paddle = np.frombuffer(view.screens, np.uint8).reshape(2, 210, 160, 3)[1, 190, 8:152].any(1)
+    assert paddle[-3:].all() and not paddle[:120].any()
+    assert player.step(1).random

@@ -1,0 +1,80 @@
+import itertools
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from dqn_tui.atari import games
+from dqn_tui.atari.emulator import ColourTwin
+from dqn_tui.atari.protocol import Protocol
+from dqn_tui.render import cells, palette, shrink
+
+ROWS, COLUMNS = 11, 29  # the smallest that the dashboard draws: 80×24 with 18 actions
+BROWN, GREY, RED = (144, 72, 17), (142, 142, 142), (200, 72, 72)
+
+
+def text_of(rows):
+    return ["".join(run.text for run in row) for row in rows]
+
+
+def inked_near(text, y, x):
+    row, column = y * len(text) // 210, x * len(text[0]) // 160
+    return any(line[max(0, column - 1) : column + 2].strip() for line in text[max(0, row - 1) : row + 2])
+
+
+@pytest.mark.parametrize("mode", ["blocks", "ascii", "network"])
+def test_an_isolated_shot_shows_at_every_position(mode):
+    # Shots on a wide grid, which is moved over every offset. They flicker, or stand still.
+    for down, right in itertools.product(range(52), range(20)):
+        screens = np.zeros((2, 210, 160, 3), np.uint8)
+        shots = list(itertools.product(range(down, 207, 52), range(right, 160, 20)))
+        for y, x in shots:
+            screens[(down + right) % 2 :, y : y + 4, x] = GREY
+        if mode == "network":
+            grey = np.asarray(Image.fromarray(screens[1]).convert("L").resize((84, 84), Image.Resampling.BOX))
+            picture = shrink.grey_screen(grey, 2 * ROWS, 2 * ROWS)
+        else:
+            picture = shrink.colour_screen(screens, 2 * ROWS, COLUMNS)
+        text = text_of(cells.ascii_art(picture) if mode == "ascii" else cells.blocks(picture))
+        assert all(inked_near(text, y + 2, x) for y, x in shots), (down, right)
+
+
+def test_a_moving_ball_shows_next_to_a_paddle_of_its_own_colour():
+    screens = np.zeros((2, 210, 160, 3), np.uint8)
+    screens[:, 191:198, 70:86] = RED
+    without = shrink.colour_screen(screens, 2 * ROWS, COLUMNS).pixels
+    screens[0, 182:186, 76:78] = screens[1, 183:187, 77:79] = RED
+    assert (shrink.colour_screen(screens, 2 * ROWS, COLUMNS).pixels > without).any()
+
+
+def test_a_dark_thing_that_flickers_on_a_light_ground_shows():
+    screens = np.full((2, 210, 160, 3), 200, np.uint8)
+    screens[0, 100:104, 50] = 0
+    picture = shrink.colour_screen(screens, 2 * ROWS, COLUMNS)
+    assert picture.colours[picture.pixels].min() == 0
+
+
+def test_a_maze_keeps_its_corridors():
+    screens = ColourTwin("MsPacman", Protocol()).reset([0])
+    picture = shrink.colour_screen(screens, 48, 64)
+    corridor = picture.colours[0]
+    assert (picture.pixels == 0).mean() > 0.75 * (screens[1] == corridor).all(2).mean()
+
+
+@pytest.mark.parametrize("depth", [16, 256, palette.TRUE_COLOUR])
+def test_nothing_takes_the_colour_of_the_background(depth):
+    background, *others = palette.for_terminal(np.array([BROWN, (145, 73, 18), GREY], np.uint8), depth)
+    assert background not in others
+
+
+@pytest.mark.parametrize("game", games.roms())
+def test_every_game_starts_and_draws(game):
+    twin = ColourTwin(game, Protocol())
+    twin.reset([0])
+    for _ in range(10):
+        screens = twin.step(np.array([0]))
+    picture = shrink.colour_screen(screens, 48, 64)
+    blocks, plain = text_of(cells.blocks(picture)), text_of(cells.ascii_art(picture))
+    assert [len(line) for line in blocks + plain] == [64] * 48
+    assert all(line.isascii() and line.isprintable() for line in plain)
+    assert bool("".join(plain).strip()) == (len(picture.colours) > 1)

@@ -1,0 +1,93 @@
+"""A real pseudo-terminal with an emulator on the far end, which can be given a slow link."""
+
+import contextlib
+import fcntl
+import os
+import queue
+import select
+import struct
+import subprocess
+import termios
+import threading
+import time
+
+import pyte
+
+from tests import harness
+
+
+class Terminal:
+    """Like SSH, it takes output as fast as it comes, and delivers it at `bytes_per_second`."""
+
+    def __init__(self, *arguments, size=(80, 24), bytes_per_second=None, controlling=True, **environment):
+        self._master, slave = os.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", size[1], size[0], 0, 0))
+        self.screen, self.output = pyte.Screen(*size), bytearray()
+        self.screen.write_process_input = self.press
+        self._rate, self._lock, self._link, self._open = (
+            bytes_per_second,
+            threading.Lock(),
+            queue.SimpleQueue(),
+            True,
+        )
+        inherited = {
+            k: v for k, v in os.environ.items() if k not in ("COLORTERM", "NO_COLOR", "COLUMNS", "LINES")
+        }
+        self.process = subprocess.Popen(
+            [*(["setsid", "--ctty"] if controlling else ["setsid"]), *harness.COMMAND, *map(str, arguments)],
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+            env=inherited | {"TERM": "xterm-256color", "LANG": "C.UTF-8"} | environment,
+        )
+        harness.started.append(self.process)
+        os.close(slave)
+        os.set_blocking(self._master, False)
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+        threading.Thread(target=self._deliver, daemon=True).start()
+
+    def _read(self):
+        with contextlib.suppress(OSError):
+            while self._open:
+                if select.select([self._master], [], [], 0.05)[0]:
+                    data = os.read(self._master, 256 if self._rate else 65536)
+                    self.output += data
+                    self._link.put((time.monotonic(), data))
+        self._link.put(None)
+
+    def _deliver(self):
+        stream, free_at = pyte.ByteStream(self.screen), 0
+        for sent, data in iter(self._link.get, None):
+            if self._rate:
+                free_at = max(free_at, sent) + len(data) / self._rate
+                time.sleep(max(0, free_at - time.monotonic()))
+            self.deliver(stream, data)
+
+    def deliver(self, stream, data):
+        with self._lock:
+            stream.feed(data)
+
+    def lines(self):
+        with self._lock:
+            rows = [self.screen.buffer[y] for y in range(self.screen.lines)]
+            return ["".join(row[x].data for x in range(self.screen.columns)) for row in rows]
+
+    def text(self):
+        return "\n".join(self.lines())
+
+    def press(self, keys):
+        if self._open:
+            with contextlib.suppress(OSError):
+                os.write(self._master, keys.encode())
+
+    def wait_for(self, words):
+        try:
+            harness.wait_for(lambda: words in self.text())
+        except AssertionError:
+            raise AssertionError(f"{words!r} never showed on:\n{self.text()}") from None
+
+    def hang_up(self):
+        self._open = False
+        self._reader.join()
+        os.close(self._master)

@@ -1,0 +1,82 @@
+"""A dashboard on a fixed moment of a made-up run, with a real game screen."""
+
+import functools
+import math
+
+import msgspec
+import numpy as np
+
+from dqn_tui.atari.emulator import ColourTwin, Emulator
+from dqn_tui.atari.protocol import Protocol
+from dqn_tui.runs import metrics
+from dqn_tui.runs.messages import State, Status, View
+from dqn_tui.settings import Settings
+from dqn_tui.ui.app import Dashboard
+from dqn_tui.ui.curves import Curves
+
+
+@functools.cache
+def view(full_actions=False):
+    protocol = Protocol(full_actions=full_actions, noop_max=0)
+    emulator, twin = Emulator("SpaceInvaders", protocol, 4), ColourTwin("SpaceInvaders", protocol)
+    emulator.reset([0])
+    twin.reset([0])
+    for _ in range(150):
+        emulator.send(np.array([1]))
+        now, screens = emulator.receive(), twin.step(np.array([1]))
+    return View(
+        screens=screens.tobytes(),
+        network_input=now.stacks[0, -1].tobytes(),
+        action_names=emulator.action_names,
+        q_values=tuple(2.3 + math.sin(1.5 * n) / 10 for n in range(len(emulator.action_names))),
+        action=1,
+        random=False,
+        score=float(now.scores[0]),
+        lives=3,
+        length=150,
+    )
+
+
+def history(count, steps):
+    rows = []
+    for n in range(1, count + 1):
+        step, wobble = n * steps // count, n * 7919 % 101
+        rows.append(metrics.Episode(step, n, 60 + 300 * n // count + 3 * wobble, 600))
+        rows.append(
+            metrics.Train(
+                step, n, n, 0.002 + n / count / 300 + wobble / 1e5, 0.1, 0, 2 * (n / count) ** 0.5, 1
+            )
+        )
+        if n % (count // 4) == 0:
+            rows.append(metrics.Eval(step, n, 200 + 400 * n // count, ()))
+    return rows
+
+
+class StillFeed:
+    def __init__(self, full_actions=False, **status):
+        self.view, self.values = view(full_actions), (2.1, 2.15, 2.2, 2.6, 2.3, 2.4)
+        self.curves, self.sent = Curves().extended(history(400, 1_240_000)), []
+        self.status = Status(
+            format_version=1, state=State.TRAINING, step=1_240_000, steps_per_second=9800, device="cuda:0"
+        )
+        self.change(replay_size=10**6, replay_bytes=7_100_000_000, replay_device="cuda:0", **status)
+
+    def change(self, **status):
+        self.status = msgspec.structs.replace(self.status, **status)
+
+    def send(self, command):
+        self.sent.append(command)
+        return f"Did {command.verb}."
+
+    def follow_trainer(self, cancelled):
+        pass
+
+    follow_history = follow_trainer
+
+
+def dashboard(feed, **options):
+    return Dashboard(Settings(game="SpaceInvaders"), feed, **options)
+
+
+def text(app):
+    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())

@@ -1,0 +1,201 @@
+import asyncio
+import gc
+import math
+import sys
+
+import msgspec
+import pytest
+
+from dqn_tui.runs.messages import Command, Evaluation, Notice, State
+from dqn_tui.ui import layout
+from dqn_tui.ui.curves import Curves
+from dqn_tui.ui.pacer import Pacer
+from tests.ui import scene
+
+PANELS = ("Game", "Q-values", "Episode return", "Loss", "Average Q", "Epsilon", "Replay")
+EVALUATION = Evaluation(30, tuple(100.0 + 45 * n for n in range(30)))
+
+
+@pytest.fixture(autouse=True)
+def colour_terminal(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm-256color")
+    monkeypatch.delenv("COLORTERM", raising=False)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+
+
+def drive(feed, script, size=(80, 24), **options):
+    """Runs `script(press)`, where `await press(*keys)` gives the text then on screen."""
+
+    async def main():
+        app = scene.dashboard(feed, **options)
+        async with app.run_test(size=size) as pilot:
+
+            async def press(*keys):
+                await pilot.press(*keys)
+                await pilot.pause(0.15)
+                return scene.text(app) if app.is_running else ""
+
+            press.app, press.pilot = app, pilot
+            await script(press)
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize(
+    ("size", "keys", "options"),
+    [
+        ((80, 24), [], {}),
+        ((80, 24), ["r"], {"full_actions": True}),
+        ((80, 24), [], {"state": State.EVALUATING, "evaluation": EVALUATION}),
+        ((80, 24), ["question_mark"], {}),
+        ((120, 36), [], {}),
+    ],
+    ids=["small", "ascii-18-actions", "evaluating", "help", "large"],
+)
+def test_snapshot(snap_compare, size, keys, options):
+    times = iter(range(0, 10**9, 60))  # each notice is stale by the next beat
+    app = scene.dashboard(scene.StillFeed(**options), clock=lambda: next(times))
+    assert snap_compare(app, terminal_size=size, press=keys, run_before=lambda pilot: pilot.pause(0.1))
+
+
+@pytest.mark.parametrize("full_actions", [False, True])
+@pytest.mark.parametrize("size", [(80, 24), (100, 30), (200, 60)])
+def test_every_panel_and_every_action_is_on_screen(size, full_actions):
+    feed = scene.StillFeed(full_actions)
+
+    async def script(press):
+        text = await press()
+        assert all(f" {words} " in text for words in (*PANELS, *feed.view.action_names, "TRAINING", "Quit"))
+        assert "> FIRE" in text and "9,800 steps/s · 1 h 23 min left" in text and "…" not in text
+        feed.change(state=State.EVALUATING, evaluation=EVALUATION)
+        text = await press()
+        assert all(f" {score:.0f}" in text for score in EVALUATION.scores)
+        assert "mean 752 ± 396 (40% of human)" in text and "human 1,652" in text and "Epsilon ─ 0.05" in text
+
+    drive(feed, script, size)
+
+
+def test_panels_tile_the_screen_for_every_action_set():
+    names = scene.view(True).action_names
+    for width, height in ((80, 24), (81, 70), (300, 24), (160, 48), (400, 120)):
+        for count in range(3, 19):
+            areas = layout.arrange(width, height, names[:count])
+            assert sum(area.area for area in areas) == width * height
+            assert all(area.width >= 16 and area.height >= 3 for area in areas[1:-2])
+
+
+def test_keys_send_absolute_commands_and_answer_at_once():
+    feed = scene.StillFeed()
+
+    async def script(press):
+        assert "Did pause." in await press("space")
+        feed.change(state=State.PAUSED)
+        assert ". Step" in await press("full_stop")
+        await press("p", "s", "e", "plus")
+        feed.change(state=State.EVALUATING, evaluation=Evaluation(30, ()))
+        assert "0 of 30 games" in await press()
+        await press("e", "minus")
+
+    drive(feed, script)
+    verbs = ["pause", "advance", "unpause", "save", "evaluate", "speed", "train", "speed"]
+    assert [command.verb for command in feed.sent] == verbs
+    assert [command.value for command in feed.sent if command.verb == "speed"] == [2, 0.5]
+
+
+def test_render_modes():
+    async def script(press):
+        assert "▀" in await press()
+        assert (await press("r")).isascii()
+        assert "what the network sees" in await press("r")
+        assert "colour blocks" in await press("r")
+
+    drive(scene.StillFeed(), script)
+
+
+def test_quitting_asks_first():
+    feed = scene.StillFeed()
+
+    async def script(press):
+        assert "Save and stop" in await press("ctrl+c")
+        assert "Save and stop" not in await press("escape", "enter")
+        assert feed.sent == []
+        await press("q", "enter")
+        assert feed.sent == [Command("stop")] and press.app.return_code is None
+        feed.change(state=State.STOPPED)
+        await asyncio.sleep(0.3)
+        assert press.app.return_code == 0
+
+    drive(feed, script)
+
+
+def test_troubles_show_in_words_that_are_not_read_as_markup():
+    feed = scene.StillFeed(device="cpu", device_note="CUDA finds no GPU")
+    feed.view = msgspec.structs.replace(feed.view, random=True, q_values=(math.nan, math.inf, -1e9, 0, 0, 0))
+
+    async def script(press):
+        text = await press()
+        assert "On the CPU: CUDA finds no GPU." in text and "? FIRE" in text
+        feed.change(state=State.CRASHED, problem="[bold]x[/]\x1b[2J", notices=(Notice(0, "old"),))
+        text = await press()
+        assert "CRASHED" in text and "[bold]x[/]?[2J" in text
+        await press.pilot.resize_terminal(50, 10)
+        assert "50×10 is too small" in await press()
+        await press.pilot.resize_terminal(100, 30)
+        assert "Episode return" in await press()
+
+    drive(feed, script)
+
+
+def test_memory_is_flat_over_ten_thousand_refreshes():
+    """Each refresh is of a panel with a row that it has never shown before."""
+    feed = scene.StillFeed()
+
+    async def script(press):
+        panel, blocks = press.app._board._q_values, []
+        for refresh in range(12_000):
+            panel.draw(
+                msgspec.structs.replace(feed.view, q_values=(refresh / 1000, 1, 2, 3, 4, 20)), feed.values
+            )
+            panel.flush(math.inf)
+            if refresh % 20 == 0:
+                await asyncio.sleep(0)
+                panel.render_lines(panel.size.region)
+            if refresh in (1999, 11_999):
+                gc.collect()
+                blocks.append((sys.getallocatedblocks(), len(press.app.query("*"))))
+        assert blocks[1][1] == blocks[0][1]
+        assert blocks[1][0] - blocks[0][0] < 10_000
+
+    drive(feed, script)
+
+
+def test_history_read_in_pieces_gives_the_same_moving_mean():
+    rows, pieces = scene.history(300, 3000), Curves()
+    for start in range(0, len(rows), 37):
+        pieces = pieces.extended(rows[start : start + 37])
+    scores = [row.score for row in rows if hasattr(row, "score")]
+    expected = [sum(scores[max(0, n - 100) : n]) / min(n, 100) for n in range(1, 301)]
+    assert pieces.recent_mean.mean.tolist() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("rate", "round_trip"), [(32_000, 0.02), (32_000, 0.3), (10**7, 0.002), (10**7, 0.3)]
+)
+def test_the_pacer_fills_a_link_without_queueing_on_it(rate, round_trip):
+    pacer, replies, free_at, waits, sent = Pacer(), [], 0, [], 0
+    pacer.requested(-1)
+    pacer.replied(round_trip - 1)
+    for beat in range(1200):
+        now = beat / 30
+        while replies and replies[0] <= now:
+            pacer.replied(replies.pop(0))
+        if (size := min(5000, pacer.allowance(now))) > 0:
+            pacer.spend(size)
+            pacer.requested(now)
+            free_at = max(free_at, now) + size / rate
+            replies.append(free_at + round_trip)
+            if now >= 20:
+                waits.append(free_at - now)
+                sent += size
+    assert max(waits) < 0.15
+    assert sent / 20 > 0.6 * min(rate, 30 * 5000)

@@ -1,0 +1,115 @@
+"""The real command in a real pseudo-terminal."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from dqn_tui.runs.directory import Run
+from dqn_tui.runs.messages import State
+from tests import harness
+from tests.terminal import Terminal
+
+pytestmark = pytest.mark.usefixtures("workdir")
+RUN = Run(Path("runs/Breakout-nature-0"))
+
+
+def test_the_main_job_from_start_to_resume():
+    terminal = Terminal(*harness.flags())
+    for words in ("Breakout", "TRAINING", "lives", "> "):
+        terminal.wait_for(words)
+    pid = RUN.status().pid
+    assert Path(f"/proc/{pid}/fd/0").readlink() == Path(os.devnull)
+    assert Path(f"/proc/{pid}/fd/1").readlink() == Path(f"/proc/{pid}/fd/2").readlink() == RUN.log.resolve()
+    assert os.getsid(pid) == pid
+    script = [
+        (" ", "PAUSED"),
+        ("s", "Saved step"),
+        ("e", "2 of 2 games"),
+        ("e", "TRAINING"),
+        ("q", "Save and stop"),
+    ]
+    for key, words in [*script, ("\r", "is saved at step")]:
+        terminal.press(key)
+        terminal.wait_for(words)
+    assert terminal.process.wait() == 0
+    step = RUN.status().step
+
+    stopped = Terminal("attach")
+    for words in ("STOPPED", "This run is stopped", "Loss ─ 0"):
+        stopped.wait_for(words)
+    stopped.press("q")
+    assert stopped.process.wait() == 0
+
+    resumed = Terminal("resume")
+    resumed.wait_for(f"Resumed at step {step:,}")
+    os.kill(RUN.status().pid, 11)
+    resumed.wait_for("CRASHED")
+    resumed.wait_for("Segmentation fault")
+    resumed.press("q")
+    assert resumed.process.wait() == 1
+
+
+def test_training_outlives_its_dashboards_and_several_can_share_it():
+    first = Terminal(*harness.flags())
+    first.wait_for("TRAINING")
+    pid = RUN.status().pid
+    again, no_signal, killed = (
+        Terminal(*harness.flags()),
+        Terminal("attach", controlling=False),
+        Terminal("attach"),
+    )
+    for terminal in (again, no_signal, killed):
+        terminal.wait_for("lives")
+    again.press("p")
+    no_signal.wait_for("PAUSED")
+    no_signal.press("p")
+    first.wait_for("TRAINING")
+
+    for terminal in (first, no_signal):
+        terminal.hang_up()
+        terminal.process.wait(2)
+    killed.process.kill()
+    again.press("d")
+    again.wait_for("goes on")
+    step = RUN.status().step
+    harness.wait_for(lambda: RUN.status().step > step)
+    assert (RUN.status().state, RUN.status().pid) == (State.TRAINING, pid)
+    assert list(RUN.path.parent.iterdir()) == [RUN.path]
+
+
+def test_plain_terminals_can_read_it():
+    harness.start(*harness.flags())
+    harness.wait_for_state(RUN, State.TRAINING)
+    harness.send(RUN, "pause")
+    for environment in ({"TERM": "linux"}, {"TERM": "screen"}, {"TERM": "tmux-256color"}, {"NO_COLOR": "1"}):
+        terminal = Terminal("attach", **environment)
+        for words in ("PAUSED", "Episode return", "█", "NOOP", "q Quit"):
+            terminal.wait_for(words)
+        colours = {
+            colour for row in terminal.screen.buffer.values() for cell in row.values() for colour in cell[1:3]
+        }
+        assert (colours == {"default"}) == ("NO_COLOR" in environment)
+        assert (b"38;5;" in terminal.output) == (environment == {"TERM": "tmux-256color"})
+        assert all(ord(character) < 0x2900 for character in terminal.text())  # no emoji
+        if environment == {"TERM": "linux"}:
+            assert set(terminal.text()) - set(map(chr, range(128))) <= set("▀▄█")
+        terminal.press("d")
+        assert terminal.process.wait() == 0
+
+
+def test_a_refusal_closes_the_dashboard_and_leaves_nothing():
+    terminal = Terminal("--game", "Pong", "--device", "cuda:63")
+    assert terminal.process.wait(60) == 2
+    terminal.wait_for("cuda:63")
+    assert list(Path().iterdir()) == []
+
+
+def test_headless_on_a_terminal_is_a_progress_bar_that_survives_a_hang_up():
+    terminal = Terminal(*harness.flags(), "--headless")
+    terminal.wait_for("-] TRAINING")
+    terminal.hang_up()
+    step = RUN.status().step
+    harness.wait_for(lambda: RUN.status().step > step + 500)
+    assert "Saved and stopped" in harness.send(RUN, "stop")
+    assert terminal.process.wait() == 0
