@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -50,15 +51,10 @@ from tests import harness
 from dqn_tui.agent import hardware
 host = hardware.choose("cpu")
 harness.training_for(harness.small())
-print(host.cores, host.has_helper, host.emulator_threads, torch.get_num_threads())
+print(host.cores, host.has_helper, torch.get_num_threads())
 """
-    root = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120
-    assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=root).split() == [
-        "1",
-        "False",
-        "1",
-        "1",
-    ]
+    output = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=Path(__file__).parents[1])
+    assert output == "1 False 1\n"
 
 
 @pytest.mark.parametrize(

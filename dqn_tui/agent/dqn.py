@@ -58,20 +58,26 @@ class Agent:
         for piece in zip(*pieces, strict=True):
             self.replay.add(*piece)
 
-    def sample(self, updates: int, rng: np.random.Generator) -> Callable[[], None]:
-        """Start fetching minibatches. The result, when called, makes an update from each."""
+    def learn(
+        self, updates: int, rng: np.random.Generator, meanwhile: Callable[[], object] = lambda: None
+    ) -> None:
+        """Sample and update. `meanwhile` overlaps with that, and sees the weights from before it."""
         draws = _draw(updates * self._settings.batch_size, rng)
         if self._host.has_helper:
-            return self.learner.begin(self.replay.sample(draws))
-        if self.replay.device == self._host.device:
-            return self._learn.load(draws)
-        return self._learn.load(*self.replay.sample(draws))  # while the GPU is still on the last round
+            self.learner.learn(self.replay.sample(draws), meanwhile)
+            return
+        # A batch in host memory is fetched and sent off while the GPU is still on the last round.
+        run = self._learn.load(
+            *([draws] if self.replay.device == self._host.device else self.replay.sample(draws))
+        )
+        meanwhile()
+        run()
 
     def _learn_draws(self, draws: Tensor) -> None:
         self._learn_batch(*self.replay.sample(draws))
 
     def _learn_batch(self, *batch: Tensor) -> None:
-        self.learner.begin(Batch(*batch))()
+        self.learner.learn(Batch(*batch))
 
     def sample_batch(self, count: int, rng: np.random.Generator) -> Batch:
         return self.replay.sample(_draw(count, rng).to(self.replay.device))

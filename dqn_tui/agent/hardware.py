@@ -34,11 +34,6 @@ class Hardware(NamedTuple):
     def torch_threads(self) -> int:
         return min(self.cores // 2, _MAX_TORCH_THREADS) if self.has_helper else 1
 
-    @property
-    def emulator_threads(self) -> int:
-        """All cores but the one that drives the learner."""
-        return max(1, self.cores - 1)
-
     def synchronise(self) -> None:
         if self.device.type == "cuda":
             cuda.synchronise()

@@ -17,8 +17,8 @@ from dqn_tui.settings import Settings
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
-# With a helper, the network is cut into stages before these layers. The helper takes the targets and the
-# later stages' weights, which is half of the work.
+# With a helper, the network is cut into stages before these layers. The helper takes the targets, the
+# acting and the later stages' weights, which is half of the work.
 _CUTS = (2, 3)
 
 
@@ -41,8 +41,11 @@ class _Stage:
         )
         self.stepping: Future[None] | None = None
 
-    def step(self, output: Tensor, gradient: Tensor | None) -> None:
-        self.optimiser.step(torch.autograd.grad(output, list(self.optimiser.parameters.values()), gradient))
+    def step(self, output: Tensor, gradient: Tensor | None, after: Future[object] | None = None) -> None:
+        gradients = torch.autograd.grad(output, list(self.optimiser.parameters.values()), gradient)
+        if after:
+            after.result()
+        self.optimiser.step(gradients)
 
     def settle(self) -> None:
         if self.stepping:
@@ -76,24 +79,24 @@ class Learner:
             {f"{net}.{name}": weight for net in ("online", "target") for name, weight in initial.items()}
         )
 
-    def begin(self, batch: Batch) -> Callable[[], None]:
-        """Start on one or more minibatches, end to end in `batch`. The result, when called, learns them."""
+    def learn(self, batch: Batch, meanwhile: Callable[[], object] = lambda: None) -> None:
+        """One update from each of the minibatches that lie end to end in `batch`.
+
+        `meanwhile` is other work, which sees the weights as they are before the first update.
+        """
         # A helper keeps one minibatch ahead. Otherwise, all targets are one pass of the frozen network.
         size = self._settings.batch_size if self._helper else len(batch.actions)
         parts = [Batch(*part) for part in zip(*(field.split(size) for field in batch), strict=True)]
         lessons = [self._prepare(parts.pop(0))]
-
-        def learn() -> None:
-            while lessons:
-                if parts:
-                    lessons.append(self._prepare(parts.pop(0)))
-                lesson = lessons.pop(0)
-                for start in range(0, size, self._settings.batch_size):
-                    self._update(lesson, slice(start, start + self._settings.batch_size))
-            for stage in self._stages:
-                stage.settle()
-
-        return learn
+        reading = self._hand_over(meanwhile)
+        while lessons:
+            if parts:
+                lessons.append(self._prepare(parts.pop(0)))
+            lesson = lessons.pop(0)
+            for start in range(0, size, self._settings.batch_size):
+                self._update(lesson, slice(start, start + self._settings.batch_size), reading)
+        for stage in self._stages:
+            stage.settle()
 
     def _prepare(self, batch: Batch) -> Lesson:
         inputs = self._hand_over(self.online.encode, batch.screens[:, :-1])
@@ -105,7 +108,7 @@ class Learner:
             rewards, batch.terminals, self.target(batch.screens[:, 1:]), self._settings.discount
         )
 
-    def _update(self, lesson: Lesson, part: slice) -> None:
+    def _update(self, lesson: Lesson, part: slice, reading: Future[object]) -> None:
         outputs = [lesson.inputs.result()[part]]
         for stage in self._stages:
             stage.settle()
@@ -121,7 +124,7 @@ class Learner:
             (passed_back,) = torch.autograd.grad(output, outputs[-1], gradient, retain_graph=True)
             stage.stepping = self._hand_over(stage.step, output, gradient)
             gradient = passed_back
-        self._stages[0].step(outputs[-1], gradient)
+        self._stages[0].step(outputs[-1], gradient, after=reading)
 
     def _hand_over(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> Future[_T]:
         if self._helper:

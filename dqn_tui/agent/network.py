@@ -57,7 +57,8 @@ class _Dense(_Layer):
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.weight.permute(0, 2, 3, 1).flatten(1)
-        return F.linear(x.relu().permute(0, 2, 3, 1).flatten(1), weight, self.bias)
+        features = x.relu().permute(0, 2, 3, 1).flatten(1)
+        return (weight @ features.T).T + self.bias  # this way round, oneDNN repacks the small operand
 
 
 class _Output(_Layer):

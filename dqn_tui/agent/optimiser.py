@@ -1,12 +1,39 @@
 """The centred RMSProp of Mnih et al. 2015, on flat float32 buffers."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-# A CPU works through the buffers in pieces that stay in its cache from one pass to the next.
-_CPU_PIECE = 2**18
+# A CPU works through the buffers in pieces that stay in its cache from the first pass to the last.
+_CPU_PIECE = 2**17
+
+
+class _Piece(NamedTuple):
+    """A stretch of the flat buffers, and the spans of parameters that it is made of."""
+
+    w: Tensor
+    g: Tensor
+    v: Tensor
+    d: Tensor
+    scratch: Tensor
+    spans: list[tuple[int, slice]]  # which parameter, and which of its elements
+    parameter_parts: list[Tensor]
+    w_parts: Sequence[Tensor]
+    d_parts: Sequence[Tensor]
+
+
+def _flat(tensor: Tensor) -> Tensor:
+    """In channels-last order: a view of a parameter, and as a rule of its gradient too."""
+    return (tensor.permute(0, 2, 3, 1) if tensor.ndim == 4 else tensor).reshape(-1)
+
+
+def _copy(targets: Sequence[Tensor], sources: Sequence[Tensor]) -> None:
+    """Tensors of one type at a time, which a GPU does in one kernel."""
+    for _, pairs in groupby(zip(targets, sources, strict=True), lambda pair: (pair[0].dtype, pair[1].dtype)):
+        torch._foreach_copy_(*zip(*pairs, strict=True))
 
 
 class RMSProp:
@@ -25,42 +52,47 @@ class RMSProp:
     def __init__(self, parameters: Mapping[str, Tensor], rate: float, decay: float, epsilon: float) -> None:
         self.parameters = dict(parameters)
         self._rate, self._decay = rate, decay
-        tensors = list(parameters.values())
-        size, device = sum(tensor.numel() for tensor in tensors), tensors[0].device
-        self._w, self._g, self._v, d = (torch.zeros(size, device=device) for _ in range(4))
+        flats = [_flat(parameter.detach()) for parameter in parameters.values()]
+        total, device = sum(map(len, flats)), flats[0].device
+        self._w, self._g, self._v = (torch.zeros(total, device=device) for _ in range(3))
         self._epsilon = torch.full((), float(epsilon), device=device)
         self._v.fill_(epsilon)
-        self._weights, self._gradients = self._shaped(self._w), self._shaped(d)
-        piece = min(size, _CPU_PIECE) if device.type == "cpu" else size
-        scratch = torch.empty(piece, device=device)
-        pieces = zip(*(flat.split(piece) for flat in (self._w, self._g, self._v, d)), strict=True)
-        self._pieces = [(*buffers, scratch[: len(buffers[0])]) for buffers in pieces]
 
-    def _shaped(self, flat: Tensor) -> dict[str, Tensor]:
-        """Views of a buffer, each laid out like its parameter."""
-        pieces = flat.split([parameter.numel() for parameter in self.parameters.values()])
-        return {
-            name: piece.as_strided(parameter.shape, parameter.stride())
-            for (name, parameter), piece in zip(self.parameters.items(), pieces, strict=True)
-        }
+        size = min(total, _CPU_PIECE) if device.type == "cpu" else total
+        d, scratch = torch.empty(2, size, device=device)
+        self._pieces = []
+        for start in range(0, total, size):
+            spans, offset = [], start
+            for index, flat in enumerate(flats):
+                if -size < offset < len(flat):
+                    spans.append((index, slice(max(0, offset), offset + size)))
+                offset -= len(flat)
+            parts = [flats[index][span] for index, span in spans]
+            w, g, v = (buffer[start : start + size] for buffer in (self._w, self._g, self._v))
+            lengths, used = list(map(len, parts)), slice(len(w))
+            self._pieces.append(
+                _Piece(
+                    w, g, v, d[used], scratch[used], spans, parts, w.split(lengths), d[used].split(lengths)
+                )
+            )
 
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor]) -> None:
         """One step, given the gradient of each parameter in order."""
-        decay = self._decay
-        torch._foreach_copy_(list(self._gradients.values()), list(gradients))
-        for w, g, v, d, scratch in self._pieces:
+        decay, flats = self._decay, list(map(_flat, gradients))
+        for w, g, v, d, scratch, spans, parameter_parts, w_parts, d_parts in self._pieces:
+            _copy(d_parts, [flats[index][span] for index, span in spans])
             surprise = torch.sub(d, g, out=scratch)
             g.add_(surprise, alpha=1 - decay)
             v.lerp_(self._epsilon, 1 - decay).addcmul_(surprise, surprise, value=decay * (1 - decay))
             w.addcmul_(d, torch.rsqrt(v, out=scratch), value=-self._rate)
-        torch._foreach_copy_(list(self.parameters.values()), list(self._weights.values()))
+            _copy(parameter_parts, w_parts)
 
     def state(self) -> dict[str, Tensor]:
-        """Live views, named `online.*`, `mean_gradient.*` and `variance.*`."""
-        buffers = {"online": self._w, "mean_gradient": self._g, "variance": self._v}
+        """Live views shaped like the parameters, named `online.*`, `mean_gradient.*` and `variance.*`."""
+        sizes = [parameter.numel() for parameter in self.parameters.values()]
         return {
-            f"{kind}.{name}": view
-            for kind, flat in buffers.items()
-            for name, view in self._shaped(flat).items()
+            f"{kind}.{name}": part.as_strided(parameter.shape, parameter.stride())
+            for kind, buffer in (("online", self._w), ("mean_gradient", self._g), ("variance", self._v))
+            for (name, parameter), part in zip(self.parameters.items(), buffer.split(sizes), strict=True)
         }

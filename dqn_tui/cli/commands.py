@@ -30,12 +30,6 @@ def _given(options: Namespace) -> dict[str, Any]:
     return values
 
 
-def _protocol_note(options: Namespace, protocol: Protocol) -> str:
-    if not game_names.is_gymnasium_id(getattr(options, "typed_game", "")):
-        return ""
-    return f"{options.typed_game} only names the game. The rules are: {protocol.describe()}."
-
-
 def train(options: Namespace) -> int:
     from dqn_tui.runs import launch
 
@@ -43,8 +37,14 @@ def train(options: Namespace) -> int:
     if "game" not in values:
         raise UserError("Name a game, as in `dqn-tui --game SpaceInvaders`; `dqn-tui --help` has the rest.")
     chosen = settings.build(values)
-    note = _protocol_note(options, Protocol.of(chosen, chosen.max_game_frames))
-    return _open(launch.train(chosen, options.run_dir), options, note)
+    target, notes = launch.train(chosen, options.run_dir), []
+    if game_names.is_gymnasium_id(options.typed_game):
+        rules = Protocol.of(chosen, chosen.max_game_frames).describe()
+        notes.append(f"{options.typed_game} only names the game. The rules are: {rules}.")
+    usual = launch.usual_name(chosen)
+    if isinstance(target, launch.Claim) and not options.run_dir and target.run.path.name != usual:
+        notes.append(f"This is a new run; `dqn-tui resume {usual}` continues the earlier one.")
+    return _open(target, options, " ".join(notes))
 
 
 def resume(options: Namespace) -> int:
@@ -102,8 +102,8 @@ pause = unpause = save = stop = _command
 
 
 def runs(options: Namespace) -> int:
-    rows = [output.describe_run(run) for run in directory.all_runs()]
-    output.print_json(rows) if options.json else output.print_runs(rows)
+    rows = [output.describe_run(run) for run in directory.all_runs(options.folder)]
+    output.print_json(rows) if options.json else output.print_runs(rows, options.folder)
     return 0
 
 

@@ -3,6 +3,7 @@
 import sys
 import textwrap
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -33,8 +34,10 @@ class RunRow(msgspec.Struct, frozen=True):
 
 
 def describe_run(run: Run) -> RunRow:
+    from dqn_tui.runs import link
+
     try:
-        settings, status = run.settings(), run.status()
+        settings, status = run.settings(), link.status_of(run)
     except UserError as error:
         return RunRow(run.path.name, str(run), "UNREADABLE", problem=str(error))
     moving = status.state in (State.WARMING_UP, State.TRAINING)
@@ -73,9 +76,9 @@ def _score(value: float | None) -> str:
     return "-" if value is None else units.score(value)
 
 
-def print_runs(runs: Sequence[RunRow]) -> None:
+def print_runs(runs: Sequence[RunRow], folder: Path) -> None:
     if not runs:
-        print("There are no runs in ./runs. Start one with `dqn-tui --game SpaceInvaders`.")
+        print(f"There are no runs in {folder}/. Start one with `dqn-tui --game SpaceInvaders`.")
         return
     rows = [("RUN", "STATE", "STEP", "STEPS/S", "SCORE", "")]
     for run in runs:

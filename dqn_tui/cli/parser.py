@@ -13,7 +13,7 @@ from dqn_tui.settings import FIELDS, RESUMABLE, USUAL_STICKINESS, Field
 COMMANDS = {
     "attach": "open the dashboard on a run, live or not",
     "resume": "continue a run from its last checkpoint",
-    "runs": "list the runs in ./runs",
+    "runs": "list runs with their state, step, speed and score",
     "pause": "pause a live run",
     "unpause": "let a paused run go on",
     "save": "save a checkpoint of a live run, and keep its weights",
@@ -108,6 +108,10 @@ def _command_parser(command: str) -> _Parser:
         parser.add_json()
     else:
         parser.add_run()
+    if command == "runs":
+        parser.add_argument(
+            "folder", nargs="?", type=_path, default="runs", metavar="DIR", help="(default: runs)"
+        )
     if command in ("attach", "resume"):
         parser.add_display()
     if command == "resume":

@@ -44,7 +44,7 @@ def measure(settings: Settings, activity: Callable[[str], None], seconds: float 
     host = hardware.choose(settings.device, settings.precision, settings.threads)
     protocol = Protocol.of(settings, settings.max_game_frames)
     activity("Warming up")
-    emulator = Emulator(settings.game, protocol, settings.frame_stack, settings.envs, host.emulator_threads)
+    emulator = Emulator(settings.game, protocol, settings.frame_stack, settings.envs, host.cores)
     agent = Agent(brief, len(emulator.action_names), host, activity)
     training = Training(brief, agent, journal=lambda row: None)
     training.start_games(emulator)
@@ -80,7 +80,7 @@ def measure(settings: Settings, activity: Callable[[str], None], seconds: float 
         "sampling", lambda: agent.sample_batch(draws, rng), seconds / 10
     )
     learning = blocks_per_round * seconds_each(
-        "updating", lambda: agent.sample(training.block, rng)(), seconds / 5
+        "updating", lambda: agent.learn(training.block, rng), seconds / 5
     )
     parts = {
         "emulator": emulating,

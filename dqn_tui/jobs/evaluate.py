@@ -66,9 +66,15 @@ class Evaluator:
         ]
 
     def _step(self, emulators: list[Emulator], actions: NDArray[np.int64]) -> dict[Emulator, Step]:
-        for emulator, action in zip(emulators, actions[:, None], strict=True):
-            emulator.send(action)
-        return {emulator: emulator.receive() for emulator in emulators}
+        """No more emulators run at once than there are cores for."""
+        steps = {}
+        for index in range(len(emulators) + self._cores):
+            if index >= self._cores:
+                waited_for = emulators[index - self._cores]
+                steps[waited_for] = waited_for.receive()
+            if index < len(emulators):
+                emulators[index].send(actions[index : index + 1])
+        return steps
 
 
 class Report(msgspec.Struct, frozen=True):

@@ -46,15 +46,18 @@ class Training:
     def play_round(self) -> list[Game]:
         """One step of every game, and the updates that are due, which run while the emulators do."""
         settings, agent, before = self.settings, self.agent, self.step
-        learn = None
-        if (before - settings.warmup_steps) // settings.update_period_steps - self.updates >= self.block:
-            learn = agent.sample(self.block, self.sampling)
+        actions = np.zeros(settings.envs, np.int64)
 
-        actions = agent.act(self._now.stacks, settings.epsilon(before), self.exploration)
-        self._emulator.send(actions)
-        if learn:
-            learn()
+        def act() -> None:
+            actions[:] = agent.act(self._now.stacks, settings.epsilon(before), self.exploration)
+            self._emulator.send(actions)
+
+        updates_due = (before - settings.warmup_steps) // settings.update_period_steps - self.updates
+        if updates_due >= self.block:
+            agent.learn(self.block, self.sampling, meanwhile=act)
             self.updates += self.block
+        else:
+            act()
         now = self._emulator.receive()
         self._store(now, actions)
         self.step += int(np.count_nonzero(now.lengths))

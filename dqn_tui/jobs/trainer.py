@@ -53,7 +53,7 @@ class Trainer:
             run.write_settings(settings)
         self._saver = Saver(checkpoints, training, self._history, reporter.notify)
         training.start_games(
-            Emulator(settings.game, protocol, settings.frame_stack, settings.envs, host.emulator_threads)
+            Emulator(settings.game, protocol, settings.frame_stack, settings.envs, host.cores)
         )
         self._show = Show(player, reporter.server, FRAMES_PER_SECOND / settings.frame_skip)
 

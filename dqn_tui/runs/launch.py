@@ -15,6 +15,7 @@ import msgspec
 
 from dqn_tui import settings as settings_module
 from dqn_tui.errors import UserError
+from dqn_tui.runs import link
 from dqn_tui.runs.directory import FORMAT_VERSION, RUNS, Run
 from dqn_tui.runs.messages import State
 from dqn_tui.settings import Settings
@@ -26,6 +27,7 @@ class Claim:
     """The lock on a run, taken before its trainer exists and handed to it, so there is never a gap."""
 
     def __init__(self, run: Run, settings: Settings) -> None:
+        link.address(run)  # refuses, before anything is made, if the trainer could not be reached
         self.run, self.settings = run, settings
         self._made = [path for path in (run.path, *run.path.parents) if not os.path.lexists(path)]
         self._new = not run.exists()
@@ -152,8 +154,12 @@ def _is_free(run: Run) -> bool:
         return not os.path.lexists(run.path)
 
 
+def usual_name(settings: Settings) -> str:
+    return f"{settings.game}-{settings.preset}-{settings.seed}"
+
+
 def _new_or_alive(settings: Settings) -> Claim | Run:
-    name = f"{settings.game}-{settings.preset}-{settings.seed}"
+    name = usual_name(settings)
     for run in map(Run, RUNS.glob(f"{name}*")):
         with contextlib.suppress(UserError):  # a run that cannot be read is not the one being asked for
             if run.exists() and run.status().state.alive and run.settings() == settings:

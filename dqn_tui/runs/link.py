@@ -149,7 +149,7 @@ class Follower:
                 snapshot = _reply(self._connection, Snapshot)
                 self._seen = snapshot.number
                 return msgspec.structs.replace(snapshot, status=with_stall(snapshot.status))
-        except (OSError, EOFError):
+        except (OSError, EOFError, UserError):
             self.close()
             time.sleep(0 if first else _LOOK_SECONDS / 2)
         return Snapshot(-1, self._run.status(), None)
@@ -160,13 +160,22 @@ class Follower:
         self._connection, self._seen, self._asked = None, -1, False
 
 
+def status_of(run: Run) -> Status:
+    """From the files, unless they show a stall: a full disk also leaves them standing still."""
+    status = run.status()
+    if status.state is not State.STALLED:
+        return status
+    with contextlib.closing(Follower(run, pictures=False)) as follower:
+        return follower.next().status
+
+
 def send(run: Run, command: Command) -> str:
     """Give a command, wait until it has been carried out, and return the trainer's answer."""
     with _reach(run) as connection:
         try:
             connection.send_bytes(msgspec.msgpack.encode(command))
             while not connection.poll(1):
-                if (status := run.status()).state is State.STALLED:
+                if (status := status_of(run)).state is State.STALLED:
                     raise UserError(f"{status.problem[:-1]}; wait, or kill it and run `dqn-tui resume`.")
             answer = _reply(connection, Answer)
         except (OSError, EOFError):

@@ -38,6 +38,8 @@ def show(
     def refused() -> bool:
         return trainer is not None and trainer.poll() == REFUSED
 
+    if note:
+        print(note)  # the dashboard has one line for it, and only for a moment
     threading.Thread(target=_exit_on_hang_up, daemon=True).start()
     app = Dashboard(settings, Feed(run), mode, note, refused)
     signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.action_detach))

@@ -44,7 +44,7 @@ def test_a_round_needs_no_values_and_mixes_no_devices(monkeypatch, dtype, replay
                     slots.astype("i4") * length,
                 )
             )
-        agent.sample(4, np.random.default_rng(0))()
+        agent.learn(4, np.random.default_rng(0))
         agent.learner.copy_to_target()
         actions = policy.greedy(
             agent.learner.online, torch.zeros(16, 4, 84, 84, dtype=torch.uint8, device=META)

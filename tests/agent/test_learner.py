@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,6 +12,7 @@ from dqn_tui.agent.learner import Learner
 from dqn_tui.agent.network import Network
 from dqn_tui.runs.chunks import Rows
 from dqn_tui.settings import Settings
+from tests import harness
 from tests.agent import plain
 
 
@@ -41,7 +43,7 @@ def test_the_tuned_update_follows_the_papers_equations(dtype, tolerance, helper)
     reference = plain.Learner(start)
     for seed in range(2):
         transitions = plain.random_transitions(3 * 32, seed)
-        learner.begin(plain.as_batch(*transitions))()
+        learner.learn(plain.as_batch(*transitions))
         for minibatch in zip(*(field.split(32) for field in transitions), strict=True):
             reference.update(*minibatch)
         learner.copy_to_target()
@@ -50,6 +52,21 @@ def test_the_tuned_update_follows_the_papers_equations(dtype, tolerance, helper)
         name = plain.our_name(name)
         moved, expected = learner.weights()[name] - start[name], theirs.view_as(start[name]) - start[name]
         assert (moved - expected).norm() < tolerance * expected.norm(), name
+
+
+def test_work_done_meanwhile_sees_the_weights_from_before_however_slow_it_is():
+    learner, seen = (
+        Learner(Settings(game="Pong", batch_size=2), 6, CPU, torch.float32, ThreadPoolExecutor(1)),
+        {},
+    )
+    before = {name: weight.clone() for name, weight in learner.weights().items()}
+
+    def look():
+        time.sleep(0.3)
+        seen.update({name: weight.clone() for name, weight in learner.online.state_dict().items()})
+
+    learner.learn(plain.as_batch(*plain.random_transitions(4, 0)), look)
+    harness.assert_same_tensors(seen, before)
 
 
 def test_the_learner_finds_the_q_values_of_a_tiny_problem():
@@ -73,7 +90,7 @@ def test_the_learner_finds_the_q_values_of_a_tiny_problem():
         agent.remember(Rows(*(np.array([[value]], kind) for value, kind in zip(slot, types, strict=True))))
     rng = np.random.default_rng(0)
     for _ in range(25):
-        agent.sample(20, rng)()
+        agent.learn(20, rng)
         agent.learner.copy_to_target()
     q = policy.q_values(agent.learner.online, torch.from_numpy(np.stack([a, b])[:, None]))
     np.testing.assert_allclose(q, [[0.5, 0.2], [-1, 1]], atol=0.08)

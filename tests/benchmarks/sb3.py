@@ -1,10 +1,12 @@
-"""One timed run of Stable-Baselines3's DQN, at batch 32 every 4 steps. Prints its steps per second.
+"""Stable-Baselines3's DQN at batch 32 every 4 steps, as a process that `peers` gives turns to.
+
+For each line of input, it learns for that many seconds and prints its steps per second.
 
 `usual` is the RL Baselines3 Zoo's Atari entry. `fastest` is the quickest set-up found with the library's
 own options: see docs/performance.md.
 """
 
-import argparse
+import sys
 import time
 
 import ale_py
@@ -17,13 +19,11 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFram
 gymnasium.register_envs(ale_py)
 VARIANTS = {
     "usual": {},
-    "fastest": {"envs": 16, "fused": True, "channels_last": True},
+    "fastest": {"envs": 64, "fused": True, "channels_last": True, "processes": False},
 }
 
 
-def speed(game, seconds, envs=1, fused=False, channels_last=False, processes=False, threads=None):
-    if threads:
-        torch.set_num_threads(threads)
+def warmed_up(game, envs=1, fused=False, channels_last=False, processes=False):
     kind, kind_options = (SubprocVecEnv, {"start_method": "fork"}) if processes else (DummyVecEnv, {})
     env = make_atari_env(f"{game}NoFrameskip-v4", envs, seed=0, vec_env_cls=kind, vec_env_kwargs=kind_options)
     model = DQN(
@@ -43,15 +43,18 @@ def speed(game, seconds, envs=1, fused=False, channels_last=False, processes=Fal
     if channels_last:
         model.policy.to(memory_format=torch.channels_last)
     model.learn(1200)
+    return model
+
+
+def speed(model, seconds):
     first, start = model.num_timesteps, time.perf_counter()
     model.learn(10**9, lambda *_: time.perf_counter() - start < seconds, reset_num_timesteps=False)
     return (model.num_timesteps - first) / (time.perf_counter() - start)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("variant", choices=VARIANTS)
-    parser.add_argument("game")
-    parser.add_argument("seconds", type=float)
-    options = parser.parse_args()
-    print(speed(options.game, options.seconds, **VARIANTS[options.variant]))
+    variant, game = sys.argv[1:]
+    model = warmed_up(game, **VARIANTS[variant])
+    print("ready", flush=True)
+    for line in sys.stdin:
+        print(speed(model, float(line)), flush=True)

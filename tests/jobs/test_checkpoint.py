@@ -64,7 +64,7 @@ def test_the_restored_state_is_the_saved_one_and_the_next_updates_are_identical(
     assert copy.agent.replay.size == 300
     harness.assert_same_tensors(everything(copy), everything(original))
     for training in (original, copy):
-        training.agent.sample(1, training.sampling)()
+        training.agent.learn(1, training.sampling)
         training.start_games(harness.emulator_for(settings))
         harness.train_until(training, 550)
     harness.assert_same_tensors(everything(copy), everything(original))

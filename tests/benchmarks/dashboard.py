@@ -1,0 +1,166 @@
+"""What the dashboard costs and how soon it answers: `python -m tests.benchmarks.dashboard [PART ...]`."""
+
+import os
+import random
+import signal
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+from dqn_tui.render import chart
+from dqn_tui.runs import launch, metrics
+from dqn_tui.runs.directory import Run
+from dqn_tui.settings import Settings
+from tests import harness
+from tests.benchmarks import turns
+from tests.terminal import Terminal
+from tests.ui import scene
+
+SIZE = (120, 36)
+
+
+class Tap(Terminal):
+    """Only answers requests for the cursor, since emulating a terminal here would take a core's time."""
+
+    def __init__(self, *arguments, **options):
+        self.delivered = bytearray()
+        super().__init__(*arguments, size=SIZE, COLORTERM="truecolor", **options)
+
+    def deliver(self, stream, data):
+        recent = self.delivered[-3:] + data
+        self.delivered += data
+        self.press("\x1b[1;1R" * recent.count(b"\x1b[6n"))
+
+    def seconds_until(self, words, since=0):
+        start = time.perf_counter()
+        while self.delivered.find(words.encode(), since) < 0:
+            assert time.perf_counter() - start < 30, words
+            time.sleep(0.002)
+        return time.perf_counter() - start
+
+    def answer_seconds(self, key, words):
+        since = len(self.delivered)
+        self.press(key)
+        return self.seconds_until(words, since)
+
+    def pictures(self):
+        """The Q-values are sent with each picture, and one row of them always bears the mark."""
+        marks = (f"m{mark} {name} ".encode() for mark in ">?" for name in scene.view().action_names)
+        return sum(map(self.delivered.count, marks))
+
+    def leave(self):
+        self.press("d")
+        self.process.wait()
+
+
+def cost():
+    trainer, samples = turns.Ours("run", "SpaceInvaders"), []
+    scene.view()
+
+    def watched(seconds):
+        tap = Tap("attach", "run")
+        harness.send(trainer.run, "unpause")
+        tap.seconds_until("lives")
+        time.sleep(1.5)
+        process = psutil.Process(tap.process.pid)
+        readings = [(time.perf_counter(), tap.pictures(), sum(process.cpu_times()[:2]), len(tap.delivered))]
+        speed = trainer.speed(seconds)
+        readings.append(
+            (time.perf_counter(), tap.pictures(), sum(process.cpu_times()[:2]), len(tap.delivered))
+        )
+        elapsed, *amounts = (after - before for before, after in zip(*readings, strict=True))
+        samples.append([amount / elapsed for amount in amounts])
+        tap.leave()
+        time.sleep(2)  # until the player notices
+        return speed
+
+    turns.print_ratio(
+        turns.alternate({"watched": watched, "headless": trainer.speed}, 7, 4), "watched", "headless"
+    )
+    pictures, cpu, sent = zip(*samples, strict=True)
+    print(f"  pictures a second: {turns.spread(pictures, '.1f')}")
+    print(f"  share of a core: {turns.spread(cpu, '.0%')}")
+    print(f"  kB/s: {turns.spread([amount / 1000 for amount in sent], '.0f')}")
+
+
+def keys():
+    for game in ("SpaceInvaders", "Riverraid"):  # the second scrolls, so every picture is a whole one
+        trainer = turns.Ours(game, game)
+        harness.send(trainer.run, "unpause")
+        for rate in (None, 32_000):
+            tap, waits = Tap("attach", game, bytes_per_second=rate), []
+            tap.seconds_until("score")
+            time.sleep(3)
+            for key, words in [
+                ("s", "Saving"),
+                ("+", "Speed 2"),
+                ("-", "Speed 1"),
+                ("q", "Save and stop"),
+            ] * 3:
+                waits.append(1000 * tap.answer_seconds(key, words))
+                tap.press("\r" if key != "q" else "\x1b")
+                time.sleep(random.uniform(0.5, 0.8))
+            print(
+                f"  {game} at {f'{rate * 8 // 1000} kbit/s' if rate else 'full speed'}: {turns.spread(waits, '.0f')} ms"
+            )
+            tap.leave()
+        trainer.process.kill()
+
+
+def start():
+    screens, pictures = [], []
+    for number in range(5):
+        began, tap = time.perf_counter(), Tap("--game", "SpaceInvaders", "--run-dir", number)
+        for moments, words in ((screens, "STARTING"), (pictures, "lives")):
+            tap.seconds_until(words)
+            moments.append(time.perf_counter() - began)
+        os.kill(Run(Path(str(number))).status().pid, signal.SIGKILL)
+        tap.leave()
+    print(f"  first screen: {turns.spread(screens, '.2f')} s")
+    print(f"  first picture: {turns.spread(pictures, '.2f')} s")
+
+
+def history():
+    """50M steps at 300 a second, with a game ending every 300 steps, against a run of five minutes."""
+    for name, count in (("short", 300), ("long", 167_000)):
+        claim = launch.train(Settings(game="SpaceInvaders"), Path(name))
+        claim.release()
+        writer, rows = metrics.Writer(claim.run.metrics, 0), scene.history(count, count * 300)
+        for row in rows:
+            writer.add(row)
+        writer.flush()
+        opening, drawing = [], []
+        for _ in range(5):
+            tap = Tap("attach", name)
+            opening.append(tap.seconds_until("last 100"))
+            tap.leave()
+        curves = scene.Curves().extended(rows)
+        for _ in range(21):
+            began = time.perf_counter()
+            chart.draw(chart.Chart(curves.games, curves.recent_mean, curves.evaluations), 55, 13)
+            drawing.append(1000 * (time.perf_counter() - began))
+        print(
+            f"  {name}: opens in {turns.spread(opening, '.2f')} s, returns redraw in {turns.spread(drawing[1:], '.1f')} ms"
+        )
+
+
+def commands():
+    for seed in range(20):
+        launch.train(Settings(game="Pong", seed=seed), None).release()
+    for command in ("--help", "games", "runs"):
+        waits = []
+        for _ in range(9):
+            began = time.perf_counter()
+            harness.cli(command)
+            waits.append(time.perf_counter() - began)
+        print(f"  {command}: {turns.spread(waits, '.2f')} s")
+
+
+if __name__ == "__main__":
+    for part in (cost, keys, start, history, commands):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            print(part.__name__, flush=True)
+            with turns.scratch():
+                part()

@@ -1,0 +1,71 @@
+"""Trainers that take turns on the machine, so that a drift in its speed falls on all of them alike."""
+
+import contextlib
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from dqn_tui.runs import link
+from dqn_tui.runs.directory import Run
+from dqn_tui.runs.messages import State
+from tests import harness
+
+LEARNING = ["--epsilon-decay-steps", "0", "--eval-period-steps", "0"]
+
+
+@contextlib.contextmanager
+def scratch():
+    """A temporary current directory. Processes started in it are killed afterwards."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        try:
+            yield
+        finally:
+            while harness.started:
+                process = harness.started.pop()
+                process.kill()
+                process.wait()
+
+
+class Ours:
+    """A real `dqn-tui --headless`, past its warm-up, and paused except in its turns."""
+
+    def __init__(self, name, game, *flags, warmup="2k"):
+        self.run = Run(Path(name))
+        self.arguments = ["--game", game, "--run-dir", name, "--warmup-steps", warmup, *LEARNING, *flags]
+        self.process = harness.start(*self.arguments, stdout=subprocess.DEVNULL)
+        harness.wait_for(lambda: self.run.exists() and self.run.status().state is State.TRAINING, 3600)
+        self.speed(1)
+
+    def _after(self, verb):
+        harness.send(self.run, verb)
+        with contextlib.closing(link.Follower(self.run, pictures=False)) as follower:
+            return follower.next().status
+
+    def speed(self, seconds):
+        """By the wall clock, so that all that the trainer does between rounds counts."""
+        self._after("unpause")
+        time.sleep(0.2)
+        first = self._after("unpause")
+        time.sleep(seconds)
+        last = self._after("pause")
+        return (last.step - first.step) / (last.heartbeat - first.heartbeat)
+
+
+def alternate(contenders, turns, seconds):
+    """The speed of each contender, a function of seconds, in each turn."""
+    rounds = [{name: speed(seconds) for name, speed in contenders.items()} for _ in range(turns)]
+    speeds = {name: [taken[name] for taken in rounds] for name in contenders}
+    for name, values in speeds.items():
+        print(f"  {name}: {spread(values, '.0f')} steps/s", flush=True)
+    return speeds
+
+
+def spread(values, form):
+    return f"{statistics.median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
+
+
+def print_ratio(speeds, ours, theirs):
+    ratios = [a / b for a, b in zip(speeds[ours], speeds[theirs], strict=True)]
+    print(f"  {ours} / {theirs}: {spread(ratios, '.2f')}", flush=True)
