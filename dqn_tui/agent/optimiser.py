@@ -33,7 +33,8 @@ def _flat(tensor: Tensor) -> Tensor:
 def _copy(targets: Sequence[Tensor], sources: Sequence[Tensor]) -> None:
     """Tensors of one type at a time, which a GPU does in one kernel."""
     for _, pairs in groupby(zip(targets, sources, strict=True), lambda pair: (pair[0].dtype, pair[1].dtype)):
-        torch._foreach_copy_(*zip(*pairs, strict=True))
+        same_targets, same_sources = zip(*pairs, strict=True)
+        torch._foreach_copy_(same_targets, same_sources)
 
 
 class RMSProp:

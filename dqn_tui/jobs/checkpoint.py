@@ -33,7 +33,7 @@ class Diverged(UserError):
     def __init__(self) -> None:
         super().__init__(
             "The loss or the weights are no longer finite, so training stopped and kept its last good "
-            "checkpoint; try a lower --learning-rate."
+            "checkpoint; start a new run with a lower --learning-rate."
         )
 
 

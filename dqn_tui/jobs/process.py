@@ -62,8 +62,7 @@ def _train(run: Run, settings: Settings, reporter: Reporter) -> int:
     else:
         status = 0
         logging.info("%s at step %s.", state.capitalize(), f"{reporter.server.status.step:,}")
-    reporter.update(state=state, problem=problem, evaluation=None)
-    reporter.server.close()
+    reporter.close(state, problem)
     return status
 
 

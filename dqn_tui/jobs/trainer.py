@@ -217,6 +217,7 @@ class Trainer:
     def _report(self) -> None:
         settings, history, show, step = self._settings, self._history, self._show, self._training.step
         self._reported = time.monotonic()
+        self._reporter.check_tenancy()
         try:
             history.flush()
         except OSError as error:

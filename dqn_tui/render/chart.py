@@ -21,7 +21,8 @@ class Chart(NamedTuple):
     line: Series = Series()
     marks: Series = Series()
     levels: Sequence[tuple[str, float]] = ()  # each is drawn when it is in range
-    x_end: float = 0  # the x axis runs from 0 to this, or to the last point
+    x_start: float = 0
+    x_end: float = 0  # or the last point, if that is further
     from_zero: bool = False
 
 
@@ -32,7 +33,7 @@ def draw(chart: Chart, width: int, height: int) -> list[list[Cell]]:
     dots, line, marks = (
         chart.dots.thinned(2 * width),
         chart.line.thinned(2 * width),
-        chart.marks.thinned(width // 4),
+        chart.marks.thinned(width * 2 // 3),
     )
     points: dict[Role, tuple[NDArray[np.float64], NDArray[np.float64]]] = {
         "dots": (np.tile(dots.x, 2), np.concatenate([dots.low, dots.high])),
@@ -55,12 +56,14 @@ def draw(chart: Chart, width: int, height: int) -> list[list[Cell]]:
     margin_width = min(width - 4, max(map(len, texts.values()), default=-1) + 1)
 
     # Scaled to the unit square here: plotext fails on some large and some narrow ranges.
-    x_end = max(chart.x_end, xs.max(), 1)
+    x_span = max(max(chart.x_end, xs.max()) - chart.x_start, 1)
     grid: list[list[Cell]] = [[(" ", "axis")] * (width - margin_width) for _ in range(height)]
     for role, (x, y) in points.items():
         # One by one: a cell has a single colour, so dots that shared it would pass for the line.
         rows = (
-            _plot(role, x / x_end, (y - low) / (high - low), width - margin_width, height) if len(x) else []
+            _plot(role, (x - chart.x_start) / x_span, (y - low) / (high - low), width - margin_width, height)
+            if len(x)
+            else []
         )
         for cells, text in zip(grid, rows, strict=False):
             cells[:] = [cell if new == " " else (new, role) for cell, new in zip(cells, text, strict=True)]

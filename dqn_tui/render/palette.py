@@ -28,8 +28,8 @@ def for_terminal(colours: NDArray[np.uint8], depth: int) -> list[Colour]:
     """The nearest to each of `colours` [K, 3] among `depth`. Only the first looks like the first."""
     if depth == TRUE_COLOUR:
         return [(red, green, blue) for red, green, blue in colours.tolist()]
-    # Themes redefine the first sixteen. With only those, a dull hue has to be helped not to turn grey.
-    start, vividness = (16, 1) if depth == 256 else (0, 1.7)
+    # Themes redefine the first sixteen. The fewer the colours, the more a hue needs help not to fade.
+    start, vividness = (16, 1.15) if depth == 256 else (0, 1.7)
     distances = np.square(
         _seen(colours.astype(np.float32), vividness)[:, None] - _seen(_XTERM[start:depth])
     ).sum(2)

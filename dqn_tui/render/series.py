@@ -1,7 +1,6 @@
 """A series of any length in bounded space, so that drawing a long run costs no more than a short one."""
 
-from typing import NamedTuple
-
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -9,7 +8,7 @@ _KEPT = 1024
 _NONE = np.zeros(0)
 
 
-class Series(NamedTuple):
+class Series(msgspec.Struct, frozen=True, eq=False):
     """Points in order of x. Each may stand for several, and keeps their mean and their extremes."""
 
     x: NDArray[np.float64] = _NONE
@@ -24,7 +23,8 @@ class Series(NamedTuple):
         xs, ys = xs[np.isfinite(ys)], ys[np.isfinite(ys)]
         if not len(xs):
             return self
-        longer = Series(*map(np.concatenate, zip(self, (xs, ys, ys, ys, np.ones(len(ys))), strict=True)))
+        columns = zip(msgspec.structs.astuple(self), (xs, ys, ys, ys, np.ones(len(ys))), strict=True)
+        longer = Series(*map(np.concatenate, columns))
         return longer.thinned(_KEPT) if len(longer.x) > 2 * _KEPT else longer
 
     def thinned(self, count: int) -> "Series":

@@ -89,7 +89,7 @@ def colour_screen(screens: NDArray[np.uint8], height: int, width: int) -> Pictur
     colour, row, column = np.nonzero(2 * claims > _nearby_max(claims))
     pixels[row, column] = colour  # where several claim a block, the rarest comes last
     filled = np.take_along_axis(counts, pixels[None], 0)[0]
-    return Picture(pixels, colours, filled < 0.4 * screen.size / pixels.size)
+    return Picture(pixels, colours, filled < 0.3 * screen.size / pixels.size)
 
 
 def grey_screen(screen: NDArray[np.uint8], height: int, width: int) -> Picture:

@@ -18,7 +18,7 @@ from dqn_tui.runs.directory import is_remote
 from dqn_tui.runs.messages import PLAYBACK_SPEEDS, Command, Notice, State
 from dqn_tui.settings import Settings
 from dqn_tui.ui import pacer
-from dqn_tui.ui.board import Board
+from dqn_tui.ui.board import Board, Controls
 from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.panels.dialog import Kind
 from dqn_tui.ui.panels.game import MODES, Mode
@@ -84,9 +84,10 @@ class Dashboard(App[None]):
         if self._refused() or (self._leave_when_stopped and state in (State.STOPPED, State.FINISHED)):
             self.action_detach()
         plain = self._mode == "ascii" or os.environ.get("TERM") == "linux"  # whose font has no braille
-        self._board.draw(
-            self.size, self._mode, plain, self._dialog, self._key_hints(), self._own_notice, self._clock()
+        controls = Controls(
+            self.size, self._mode, plain, self._dialog, tuple(self._key_hints()), self._own_notice
         )
+        self._board.draw(controls, self._clock())
         self._pacer.spend(self._board.flush(self._pacer.allowance(time.monotonic())))
 
     def post_display_hook(self) -> None:

@@ -130,5 +130,5 @@ class Panel(Canvas):
 
     def message(self, text: str, style: Style = look.QUIET) -> list[Line]:
         """A body of wrapped text in the middle of the panel."""
-        lines = textwrap.wrap(text, max(1, self.inner_width - 2))
+        lines = textwrap.wrap(text, max(1, self.inner_width - 2), break_on_hyphens=False)
         return self.midway([centred([Segment(line, style)], self.inner_width) for line in lines])

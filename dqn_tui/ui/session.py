@@ -50,11 +50,11 @@ def show(
         claim.undo()
         raise UserError(status.problem)
     if status.state.alive:
-        print(f"{run} goes on. `dqn-tui attach {name}` returns to it, and `dqn-tui stop {name}` stops it.")
+        print(f"{run} goes on.\nTo return: dqn-tui attach {name}\nTo stop:   dqn-tui stop {name}")
     elif status.state is State.FINISHED:
-        print(f"{run} finished at step {status.step:,}. `dqn-tui eval {name}` scores it.")
+        print(f"{run} finished at step {status.step:,}.\nTo score it: dqn-tui eval {name}")
     elif status.state is State.STOPPED:
-        print(f"{run} is saved at step {status.step:,}. `dqn-tui resume {name}` continues it.")
+        print(f"{run} is saved at step {status.step:,}.\nTo continue: dqn-tui resume {name}")
     else:
         print(f"{run} crashed. {units.printable(status.problem)} See {run.log}.", file=sys.stderr)
         return 1

@@ -47,7 +47,7 @@ class Tap(Terminal):
 
     def pictures(self):
         """The Q-values are sent with each picture, and one row of them always bears the mark."""
-        marks = (f"m{mark} {name} ".encode() for mark in ">?" for name in scene.view().action_names)
+        marks = (f"m {mark}{name} ".encode() for mark in ">?" for name in scene.view().action_names)
         return sum(map(self.delivered.count, marks))
 
     def leave(self):
@@ -102,9 +102,8 @@ def keys():
                 waits.append(1000 * tap.answer_seconds(key, words))
                 tap.press("\r" if key != "q" else "\x1b")
                 time.sleep(random.uniform(0.5, 0.8))
-            print(
-                f"  {game} at {f'{rate * 8 // 1000} kbit/s' if rate else 'full speed'}: {turns.spread(waits, '.0f')} ms"
-            )
+            pace = f"{rate * 8 // 1000} kbit/s" if rate else "full speed"
+            print(f"  {game} at {pace}: {turns.spread(waits, '.0f')} ms")
             tap.leave()
         trainer.process.kill()
 
@@ -141,9 +140,8 @@ def history():
             began = time.perf_counter()
             chart.draw(chart.Chart(curves.games, curves.recent_mean, curves.evaluations), 55, 13)
             drawing.append(1000 * (time.perf_counter() - began))
-        print(
-            f"  {name}: opens in {turns.spread(opening, '.2f')} s, returns redraw in {turns.spread(drawing[1:], '.1f')} ms"
-        )
+        print(f"  {name}: opens in {turns.spread(opening, '.2f')} s")
+        print(f"  {name}: the returns redraw in {turns.spread(drawing[1:], '.1f')} ms")
 
 
 def commands():

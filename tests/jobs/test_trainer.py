@@ -176,6 +176,18 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_spares_the_weights():
     assert {path: path.read_bytes() for path in run.checkpoints.iterdir()} == before
 
 
+def test_a_trainer_whose_directory_is_gone_leaves_the_next_one_alone():
+    first, run = start_run()
+    wait_for_state(run, State.TRAINING)
+    run.path.rename("moved")
+    second, _ = start_run(seed=1, steps=300)
+    assert (first.wait(30), second.wait(30)) == (1, 0)
+    assert "removed or moved" in first.stdout.read()
+    assert (run.status().state, run.status().pid) == (State.FINISHED, second.pid)
+    assert_history_is_whole(run)
+    assert Run(Path("moved")).status().state is State.CRASHED
+
+
 def test_running_out_of_gpu_memory_names_the_setting():
     assert "--replay-capacity" in process.explain(
         torch.OutOfMemoryError("CUDA out of memory. Tried to allocate")

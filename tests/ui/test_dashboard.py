@@ -66,7 +66,7 @@ def test_every_panel_and_every_action_is_on_screen(size, full_actions):
     async def script(press):
         text = await press()
         assert all(f" {words} " in text for words in (*PANELS, *feed.view.action_names, "TRAINING", "Quit"))
-        assert "> FIRE" in text and "9,800 steps/s · 1 h 23 min left" in text and "…" not in text
+        assert ">FIRE" in text and "9,800 steps/s · 1 h 23 min left" in text and "…" not in text
         feed.change(state=State.EVALUATING, evaluation=EVALUATION)
         text = await press()
         assert all(f" {score:.0f}" in text for score in EVALUATION.scores)
@@ -134,7 +134,7 @@ def test_troubles_show_in_words_that_are_not_read_as_markup():
 
     async def script(press):
         text = await press()
-        assert "On the CPU: CUDA finds no GPU." in text and "? FIRE" in text
+        assert "On the CPU: CUDA finds no GPU." in text and "?FIRE" in text
         feed.change(state=State.CRASHED, problem="[bold]x[/]\x1b[2J", notices=(Notice(0, "old"),))
         text = await press()
         assert "CRASHED" in text and "[bold]x[/]?[2J" in text

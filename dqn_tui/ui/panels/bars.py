@@ -52,10 +52,11 @@ class NoticeBar(Canvas):
         def stamped(notice: Notice, style: Style) -> Segment:
             return Segment(f"{time.strftime('%H:%M', time.localtime(notice.time))} {notice.text}", style)
 
-        notices = sorted(status.notices, key=lambda notice: -notice.time)
+        own = own if own and now - own.time < _FRESH_SECONDS else None
+        notices = [notice for notice in reversed(status.notices) if not own or notice.text != own.text]
         news = [stamped(notice, look.QUIET) for notice in notices]
         parts = [Segment(status.problem, look.RED)] * bool(status.problem)
-        if own and now - own.time < _FRESH_SECONDS and (not notices or own.time > notices[0].time):
+        if own and (not notices or own.time > notices[0].time):
             parts.insert(0, Segment(own.text, look.STRONG))
         if notices and now - notices[0].time < _FRESH_SECONDS:
             parts.append(Segment(news.pop(0).text, look.TEXT))

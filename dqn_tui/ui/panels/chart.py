@@ -3,9 +3,15 @@
 from rich.segment import Segment
 from rich.style import Style
 
+from dqn_tui import units
 from dqn_tui.render import chart
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line, Panel
+
+
+def span(first_step: float, last_step: float) -> Segment:
+    """The x axis, in words for the frame: a row of ticks would take a quarter of a small chart."""
+    return Segment(f"steps {units.count(first_step)}-{units.count(last_step)}", look.QUIET)
 
 
 class ChartPanel(Panel):

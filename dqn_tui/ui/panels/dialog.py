@@ -46,7 +46,10 @@ class Dialog(Panel):
 
     border_style = look.BLUE
 
-    def draw(self, kind: Kind, screen: Size) -> None:
+    def draw(self, kind: Kind | None, screen: Size) -> None:
+        self.display = kind is not None
+        if kind is None:
+            return
         if kind == "small":
             self.place(screen.region)
             sizes = f"{screen.width}×{screen.height} is too small; it takes {LEAST_WIDTH}×{LEAST_HEIGHT}"

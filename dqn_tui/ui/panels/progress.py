@@ -10,7 +10,7 @@ from dqn_tui.runs.messages import Status
 from dqn_tui.settings import Settings
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line, Panel, bar
-from dqn_tui.ui.panels.chart import ChartPanel
+from dqn_tui.ui.panels.chart import ChartPanel, span
 
 
 class CurvePanel(ChartPanel):
@@ -19,30 +19,31 @@ class CurvePanel(ChartPanel):
         self._heading, self._from_zero = heading, from_zero
 
     def draw(self, series: Series, latest: float | None) -> None:
-        body = self.chart_body(Chart(line=series, from_zero=self._from_zero))
+        if not len(series.x):
+            self.show(self._heading, [], self.message("Not yet"))
+            return
+        body = self.chart_body(Chart(line=series, x_start=series.x[0], from_zero=self._from_zero))
         facts = [] if latest is None else [units.brief(latest)]
-        self.show(self._heading, facts, body or self.message("after the warm-up"))
+        self.show(self._heading, facts, body, [span(series.x[0], series.x[-1])])
 
 
 class EpsilonPanel(ChartPanel):
     def __init__(self) -> None:
         super().__init__(look.GREEN)
 
-    def draw(self, settings: Settings, status: Status) -> None:
+    def draw(self, settings: Settings, now: int, evaluating: bool) -> None:
         warmup, decayed = settings.warmup_steps, settings.warmup_steps + settings.epsilon_decay_steps
-        end = max(status.step, min(settings.steps, decayed * 3 // 2 + 1))
+        end = max(now, min(settings.steps, decayed * 3 // 2 + 1))
         corners = sorted({min(max(0, step), end) for step in (0, warmup - 1, warmup, decayed, end)})
         schedule = Series().extended(corners, [settings.epsilon(step) for step in corners])
-        epsilon = settings.epsilon(status.step)
+        epsilon = settings.epsilon(now)
         body = self.chart_body(
-            Chart(line=schedule, marks=Series().extended([status.step], [epsilon]), from_zero=True)
+            Chart(line=schedule, marks=Series().extended([now], [epsilon]), from_zero=True)
         )
-        if status.evaluation:
+        if evaluating:
             self.show("Epsilon", [f"{settings.eval_epsilon:.2f}"], body, [Segment("evaluating", look.PURPLE)])
         else:
-            self.show(
-                "Epsilon", [f"{epsilon:.2f}"], body, [Segment(f"0 to {units.count(end)} steps", look.QUIET)]
-            )
+            self.show("Epsilon", [f"{epsilon:.2f}"], body, [span(0, end)])
 
 
 class ReplayPanel(Panel):

@@ -41,7 +41,7 @@ class QValuesPanel(Panel):
                 accent = (look.AMBER if view.random else look.GREEN) + look.STRONG
                 mark = ("?" if view.random else ">") if chosen else " "
                 line += [
-                    Segment(f"{mark} {name:{name_width}} ", accent if chosen else look.TEXT),
+                    Segment(f" {mark}{name:{name_width}} ", accent if chosen else look.TEXT),
                     *bar(shares[index], bar_width, accent if chosen else look.BLUE),
                     Segment(f"{_value(view.q_values[index], widest):>6}", accent if chosen else look.QUIET),
                 ]

@@ -12,7 +12,7 @@ from dqn_tui.runs.messages import Evaluation
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line
 from dqn_tui.ui.curves import Curves
-from dqn_tui.ui.panels.chart import ChartPanel
+from dqn_tui.ui.panels.chart import ChartPanel, span
 
 
 class ReturnsPanel(ChartPanel):
@@ -34,8 +34,7 @@ class ReturnsPanel(ChartPanel):
         legend = [Segment(MARK, look.AMBER), Segment(" evaluation · ", look.QUIET)] * bool(
             len(curves.evaluations.x)
         )
-        span = Segment(f"0 to {units.count(curves.games.x[-1])} steps", look.QUIET)
-        self.show("Episode return", facts, body, [*legend, span])
+        self.show("Episode return", facts, body, [*legend, span(0, curves.games.x[-1])])
 
     def draw_evaluation(self, evaluation: Evaluation) -> None:
         done, body = evaluation.scores, self._score_grid(evaluation)
