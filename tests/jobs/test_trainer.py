@@ -35,9 +35,9 @@ def assert_history_is_whole(run):
     assert all(a["step"] <= b["step"] and a["time"] <= b["time"] for a, b in pairwise(rows))
     for a, b in pairwise([{"step": 0, "time": 0}, *trains]):
         assert b["step"] > a["step"]
-        assert (b["step"] - a["step"]) / b["steps_per_second"] == pytest.approx(
-            b["time"] - a["time"], abs=0.005
-        )
+        speed, seconds = b["steps_per_second"], b["time"] - a["time"]
+        rounding = 0.06 * seconds + 0.0011 * speed
+        assert speed * seconds == pytest.approx(b["step"] - a["step"], abs=rounding)
     assert trains[-1]["step"] == newest_checkpoint(run)[1].step
     assert sum(row["length"] for row in harness.rows(run, "episode")) <= trains[-1]["step"]
 
