@@ -1,8 +1,6 @@
 """Every setting of a run, with the paper's values as defaults, and the one way to read them."""
 
-import re
 import tomllib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -18,13 +16,16 @@ def _about(description: str, least: float | None = None, most: float | None = No
 
 
 _HUGE = 10**12
+NetworkKind = Literal["nature", "recurrent", "linear"]
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """A step is one decision of the agent, which lasts `frame_skip` emulator frames."""
 
     game: Annotated[str, _about("the game; `dqn-tui games` lists them")]
-    preset: Annotated[Literal["nature"], _about("the agent")] = "nature"
+    preset: Annotated[
+        Literal["nature", "fast", "rainbow", "drqn"], _about("the agent; it changes the defaults below")
+    ] = "nature"
     steps: Annotated[int, _about("total steps to train for", 1, _HUGE)] = 50_000_000
     seed: Annotated[int, _about("seed of every random stream", 0, 2**32 - 1)] = 0
     envs: Annotated[int, _about("games played side by side; 1 is the paper's loop", 1, 1024)] = 16
@@ -35,7 +36,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     update_period_steps: Annotated[int, _about("steps between updates", 1, _HUGE)] = 4
     target_period_steps: Annotated[int, _about("steps between target copies", 1, _HUGE)] = 10_000
     discount: Annotated[float, _about("discount of future rewards", 0, 1)] = 0.99
-    learning_rate: Annotated[float, _about("RMSProp's step size", 1e-12, 1)] = 0.00025
+    learning_rate: Annotated[float, _about("the optimiser's step size", 1e-12, 1)] = 0.00025
     rmsprop_decay: Annotated[float, _about("decay of RMSProp's two averages", 0, 0.99999)] = 0.95
     rmsprop_epsilon: Annotated[float, _about("added under RMSProp's root", 1e-30, 1)] = 0.01 / 32**2
     td_error_clip: Annotated[float, _about("bound on the TD error (Huber's delta)", 1e-6, _HUGE)] = 1.0
@@ -44,6 +45,33 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     epsilon_start: Annotated[float, _about("exploration when the warm-up ends", 0, 1)] = 1.0
     epsilon_end: Annotated[float, _about("exploration after the decay", 0, 1)] = 0.1
     epsilon_decay_steps: Annotated[int, _about("steps from start to end", 0, _HUGE)] = 1_000_000
+
+    replay: Annotated[bool, _about("learn from a replay, not from each step once and in order")] = True
+    target_network: Annotated[bool, _about("take targets from a frozen copy of the network")] = True
+    network: Annotated[NetworkKind, _about("the paper's, one with an LSTM, or one linear layer")] = "nature"
+    sequence_steps: Annotated[int, _about("steps in each sample of a recurrent network", 1, 200)] = 10
+    double_q: Annotated[bool, _about("the online network picks the target's action")] = False
+    dueling: Annotated[bool, _about("learn a state's value and the actions' advantages apart")] = False
+    shared_stream: Annotated[bool, _about("both dueling outputs read the same 512 units")] = False
+    return_steps: Annotated[int, _about("rewards summed before bootstrapping: the n of n-step", 1, 100)] = 1
+    prioritised_replay: Annotated[bool, _about("replay transitions in proportion to their error")] = False
+    priority_exponent: Annotated[float, _about("power of the error that gives the priority", 0, 1)] = 0.5
+    importance_start: Annotated[float, _about("importance exponent, which rises to 1", 0, 1)] = 0.4
+    categorical: Annotated[bool, _about("learn a distribution of returns")] = False
+    atoms: Annotated[int, _about("points in that distribution", 2, 255)] = 51
+    value_limit: Annotated[float, _about("the atoms run from minus this to plus this", 1e-3, 1e9)] = 10.0
+    noisy: Annotated[bool, _about("explore by noise in the weights, in place of epsilon")] = False
+    noise_scale: Annotated[float, _about("that noise's size at the start", 0, 10)] = 0.5
+    optimiser: Annotated[Literal["rmsprop", "adam"], _about("the optimiser")] = "rmsprop"
+    adam_epsilon: Annotated[float, _about("added to Adam's root", 1e-30, 1)] = 1.5e-4
+    rate_halving_steps: Annotated[
+        int, _about("steps of learning after which the rate is half; 0 for a constant rate", 0, _HUGE)
+    ] = 0
+    max_gradient_norm: Annotated[float, _about("bound on the gradient's norm; 0 for none", 0, _HUGE)] = 0.0
+    layer_norm: Annotated[bool, _about("normalise the hidden units")] = False
+    centred_input: Annotated[bool, _about("subtract the warm-up's mean screen")] = False
+    munchausen: Annotated[float, _about("weight of the log-policy bonus in the target", 0, 1)] = 0.0
+    hold_max_steps: Annotated[int, _about("most steps that a random action is held for", 1, 10_000)] = 1
 
     full_actions: Annotated[bool, _about("all 18 actions, not the game's minimal set")] = False
     sticky_actions: Annotated[
@@ -72,10 +100,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     threads: Annotated[int, _about("cores to use; 0 for this job's share", 0, 1024)] = 0
 
     def epsilon(self, step: int) -> float:
-        """1 through the warm-up, then linear from `epsilon_start` to `epsilon_end`."""
+        """1 through the warm-up, then linear from `epsilon_start` to `epsilon_end`, or 0 if noisy."""
         learning_steps = step - self.warmup_steps
         if learning_steps < 0:
             return 1.0
+        if self.noisy:
+            return 0.0
         if learning_steps >= self.epsilon_decay_steps:
             return self.epsilon_end
         fraction = learning_steps / self.epsilon_decay_steps
@@ -181,21 +211,6 @@ def read_toml(path: Path) -> dict[str, Any]:
             raise UserError(f"{path} sets {name} twice; keep one.")
         values[name] = FIELDS[name].read(value, f"{key} in {path}")
     return values
-
-
-def build(values: Mapping[str, Any]) -> Settings:
-    """Settings from values that `Field.read` has passed, checked against each other."""
-    settings = Settings(**values)
-    device = settings.device.lower()
-    if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", device):
-        raise UserError(f"--device must be auto, cpu, cuda or cuda:N, not {settings.device!r}.")
-    least = max(settings.envs, settings.batch_size)
-    if settings.replay_capacity < least:
-        raise UserError(
-            f"--replay-capacity {settings.replay_capacity:,} is too small for {settings.envs} games and "
-            f"batches of {settings.batch_size}; make it at least {least:,}."
-        )
-    return msgspec.structs.replace(settings, device=device)
 
 
 def differences(old: Settings, new: Settings) -> dict[str, str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from dqn_tui import presets
 from dqn_tui.agent import hardware
 from dqn_tui.agent.dqn import Agent
 from dqn_tui.atari.emulator import Emulator
@@ -16,7 +17,7 @@ from dqn_tui.jobs.train import Training
 from dqn_tui.runs import link
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import Command
-from dqn_tui.settings import FIELDS, Settings
+from dqn_tui.settings import FIELDS
 
 COMMAND = [sys.executable, "-m", "dqn_tui"]
 SMALL = {
@@ -25,24 +26,46 @@ SMALL = {
     "envs": 2,
     "batch_size": 4,
     "update_period_steps": 8,
-    "target_period_steps": 100,
     "warmup_steps": 100,
-    "epsilon_decay_steps": 100,
     "replay_capacity": 1000,
     "held_out_states": 4,
     "max_game_frames": 400,
     "eval_episodes": 2,
     "eval_max_frames": 200,
 }
+VARIANTS = {
+    **{name: {"preset": name} for name in presets.PRESETS},
+    "no replay": {"replay": False, "batch_size": 8},
+    "no target": {"target_network": False},
+    "linear": {"network": "linear", "clip_rewards": False},
+    "everything": {
+        "preset": "rainbow", "network": "recurrent", "frame_stack": 1, "sequence_steps": 3,
+        "layer_norm": True, "centred_input": True, "munchausen": 0.9, "hold_max_steps": 5,
+        "optimiser": "rmsprop", "rate_halving_steps": 100,
+    },
+}
 started = []
 
 
+def _small(changes):
+    chosen = presets.PRESETS[changes.get("preset", "nature")] | changes
+    periods = {
+        "epsilon_decay_steps": not chosen.get("noisy"),
+        "target_period_steps": chosen.get("target_network", 1),
+    }
+    return SMALL | {name: 100 for name, used in periods.items() if used} | changes
+
+
 def small(**changes):
-    return Settings(**SMALL | changes)
+    return presets.build(_small(changes))
 
 
 def flags(**changes):
-    return [word for name, value in (SMALL | changes).items() for word in (FIELDS[name].flag, str(value))]
+    words = []
+    for name, value in _small(changes).items():
+        flag = FIELDS[name].flag
+        words += [flag] if value is True else [f"--no-{flag[2:]}"] if value is False else [flag, str(value)]
+    return words
 
 
 def cli(*arguments):

@@ -3,7 +3,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from dqn_tui import settings
+from dqn_tui import presets, settings
 from dqn_tui.errors import UserError
 from dqn_tui.settings import FIELDS, Settings
 
@@ -59,7 +59,7 @@ def test_every_setting_survives_toml(tmp_path):
     (tmp_path / "a.toml").write_bytes(msgspec.toml.encode(chosen))
     values = settings.read_toml(tmp_path / "a.toml")
     assert values.keys() == FIELDS.keys()
-    assert settings.build(values) == chosen
+    assert presets.build(values) == chosen
 
 
 def test_toml_as_people_save_it(tmp_path):

@@ -1,96 +1,91 @@
-"""The Q-network of Mnih et al. 2015.
+"""The Q-network of Mnih et al. 2015, and its variants."""
 
-Parameters have their textbook shapes. Only their order in memory is tuned: it is channels-last.
-"""
-
-import math
 from collections.abc import Mapping
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from dqn_tui.agent import layers
+from dqn_tui.agent.layers import BLOCK, FEATURES, HIDDEN, Context
+from dqn_tui.architecture import Architecture
 from dqn_tui.atari.protocol import SCREEN_SIZE
 
-_BLOCK = 4  # the first convolution's stride
-_BLOCKS = SCREEN_SIZE // _BLOCK
-BLOCKED_SHAPE = (_BLOCKS**2, _BLOCK**2)
+_BLOCKS = SCREEN_SIZE // BLOCK
+BLOCKED_SHAPE = (_BLOCKS**2, BLOCK**2)
+_CENTRED_GAIN = 4  # what is left of a screen without its background is faint
+_PLAIN = Context()
 
 
 def to_blocks(screens: Tensor) -> Tensor:
     """Screens [..., 84, 84] uint8 as the 4×4 blocks that the network takes, [..., 441, 16] uint8."""
-    words: Tensor = screens.view(torch.int32).unflatten(-2, (_BLOCKS, _BLOCK)).transpose(-1, -2)
+    words: Tensor = screens.view(torch.int32).unflatten(-2, (_BLOCKS, BLOCK)).transpose(-1, -2)
     return words.contiguous().view(torch.uint8).flatten(-3, -2)
 
 
-class _Layer(nn.Module):
-    """Gives pre-activations: the next layer applies the ReLU, so each gradient is worked out once."""
-
-    def __init__(self, *shape: int, dtype: torch.dtype) -> None:
-        super().__init__()
-        layout = torch.channels_last if len(shape) == 4 else torch.contiguous_format
-        self.weight = nn.Parameter(torch.empty(shape, dtype=dtype, memory_format=layout))
-        self.bias = nn.Parameter(torch.empty(shape[0], dtype=dtype))
-
-
-class _FirstConvolution(_Layer):
-    """8×8 with stride 4 over pixels / 255, computed as 2×2 with stride 1 over 4×4 blocks of bytes."""
-
-    def forward(self, blocks: Tensor) -> Tensor:
-        filters, stack = self.weight.shape[:2]
-        weight = self.weight.reshape(filters, stack, 2, _BLOCK, 2, _BLOCK).permute(0, 2, 4, 1, 3, 5)
-        # Bytes are exact in bfloat16 and their 255ths are not, so the weights take the division.
-        return F.conv2d(blocks, (weight.reshape(filters, 2, 2, -1) / 255).permute(0, 3, 1, 2), self.bias)
-
-
-class _Convolution(_Layer):
-    def __init__(self, *shape: int, stride: int, dtype: torch.dtype) -> None:
-        super().__init__(*shape, dtype=dtype)
-        self.stride = stride
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.conv2d(x.relu(), self.weight, self.bias, self.stride)
-
-
-class _Dense(_Layer):
-    """The weight is [512, 64, 7, 7], so that it and its input both flatten without a copy."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        weight = self.weight.permute(0, 2, 3, 1).flatten(1)
-        features = x.relu().permute(0, 2, 3, 1).flatten(1)
-        return (weight @ features.T).T + self.bias  # this way round, oneDNN repacks the small operand
-
-
-class _Output(_Layer):
-    """Always float32: Q-values differ by less than bfloat16 can tell."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.linear(x.relu().float(), self.weight, self.bias)
+def mean_screen(blocks: Tensor) -> Tensor:
+    """[..., 441, 16] uint8 to [84, 84], in whole numbers, so that a centred screen is exact in bfloat16."""
+    mean = blocks.reshape(-1, _BLOCKS, _BLOCKS, BLOCK, BLOCK).mean(0, dtype=torch.float32)
+    return mean.transpose(1, 2).reshape(SCREEN_SIZE, SCREEN_SIZE).round()
 
 
 class Network(nn.Module):
-    """Stacks of blocked screens [B, stack, 441, 16] uint8 to Q-values [B, actions] float32. Starts unset."""
+    """Stacks of blocked screens [M, stack, 441, 16] uint8 to outputs [M, actions, atoms]. Starts unset."""
 
-    def __init__(self, actions: int, stack: int, dtype: torch.dtype) -> None:
+    support: Tensor
+
+    def __init__(self, shape: Architecture, dtype: torch.dtype) -> None:
         super().__init__()
-        self.actions, self.stack, self.dtype = actions, stack, dtype
-        self.conv1 = _FirstConvolution(32, stack, 8, 8, dtype=dtype)
-        self.conv2 = _Convolution(64, 32, 4, 4, stride=2, dtype=dtype)
-        self.conv3 = _Convolution(64, 64, 3, 3, stride=1, dtype=dtype)
-        self.dense = _Dense(512, 64, 7, 7, dtype=dtype)
-        self.output = _Output(actions, 512, dtype=torch.float32)
+        self.shape, self.dtype = shape, dtype
+        divisor = 255 / _CENTRED_GAIN if shape.centred_input else 255
+        if shape.centred_input:
+            self.mean_screen = nn.Parameter(torch.empty(SCREEN_SIZE, SCREEN_SIZE), requires_grad=False)
+        if shape.kind != "linear":
+            self.conv1 = layers.FirstConvolution(shape.stack, divisor, dtype)
+            self.conv2 = layers.Convolution(64, 32, 4, 4, stride=2, dtype=dtype)
+            self.conv3 = layers.Convolution(64, 64, 3, 3, stride=1, dtype=dtype)
+        if shape.kind == "nature":
+            self.dense = layers.Dense(shape.streams * HIDDEN, *FEATURES, dtype=dtype, noisy=shape.noisy)
+        if shape.kind == "recurrent":
+            self.lstm = layers.LSTM(dtype)
+        if shape.layer_norm:
+            self.norm = layers.Norm(shape.streams * HIDDEN)
+        inputs = shape.stack * SCREEN_SIZE**2 if shape.kind == "linear" else HIDDEN
+        noise_start = sum(self.dense.noise_sizes) if shape.kind == "nature" else 0
+        self.output = layers.Output(shape, inputs, divisor, noise_start)
+        self.noise_size = noise_start + sum(self.output.noise_sizes)
+        support = torch.linspace(-shape.value_limit, shape.value_limit, shape.atoms)
+        self.register_buffer("support", support, persistent=False)
 
     def encode(self, blocks: Tensor) -> Tensor:
-        """[B, stack, 441, 16] uint8 to the first layer's input, [B, stack × 16, 21, 21] channels-last."""
+        """[M, stack, 441, 16] uint8 to the first layer's input, [M, stack × 16, 21, 21] channels-last."""
         # Viewed as one 16-byte number, a block moves in one instruction.
         interleaved = blocks.view(torch.complex128).transpose(1, 2).contiguous().view(torch.uint8)
-        return interleaved.view(len(blocks), _BLOCKS, _BLOCKS, -1).to(self.dtype).permute(0, 3, 1, 2)
+        x = interleaved.view(len(blocks), _BLOCKS, _BLOCKS, -1).to(self.dtype)
+        if self.shape.centred_input:
+            mean = F.pixel_unshuffle(self.mean_screen[None].to(self.dtype), BLOCK)
+            x -= mean.permute(1, 2, 0).repeat(1, 1, self.shape.stack)
+        return x.permute(0, 3, 1, 2)
 
-    def forward(self, blocks: Tensor) -> Tensor:
+    def forward(self, blocks: Tensor, context: Context = _PLAIN) -> Tensor:
         x = self.encode(blocks)
         for layer in self.children():
-            x = layer(x)
+            x = layer(x, context)
         return x
+
+    def q_values(self, outputs: Tensor) -> Tensor:
+        """[M, actions, atoms] to [M, actions]. A categorical head's outputs are logits over `support`."""
+        return outputs.softmax(2) @ self.support if self.shape.atoms > 1 else outputs.squeeze(2)
+
+    def new_memory(self, games: int) -> Tensor:
+        """What is carried through each game, [games, 2, 512]. It is empty unless the network is recurrent."""
+        return self.support.new_zeros(games, 2, HIDDEN * (self.shape.kind == "recurrent"))
+
+    def draw_noise(self, rng: np.random.Generator, *count: int) -> Tensor:
+        """[*count, noise size] on the host. It is empty, and `rng` untouched, unless the network is noisy."""
+        normal = rng.standard_normal((*count, self.noise_size), np.float32)
+        return torch.from_numpy(np.copysign(np.sqrt(np.abs(normal)), normal))
 
     @torch.no_grad()
     def load(self, weights: Mapping[str, Tensor]) -> None:
@@ -98,12 +93,13 @@ class Network(nn.Module):
         for name, parameter in self.named_parameters():
             parameter.copy_(weights[name])
 
-    def initial_weights(self, seed: int) -> dict[str, Tensor]:
-        """PyTorch's default initialisation, uniform within 1/√fan-in, drawn on the CPU in float32."""
+    def initial_weights(self, seed: int, noise_scale: float = 0) -> dict[str, Tensor]:
+        """Drawn on the CPU in float32."""
         generator = torch.Generator().manual_seed(seed)
-        weights = {}
-        for name, parameter in self.named_parameters():
-            fan_in = math.prod(self.get_parameter(name.replace("bias", "weight")).shape[1:])
-            uniform = torch.rand(parameter.shape, generator=generator)
-            weights[name] = (2 * uniform - 1) / math.sqrt(fan_in)
+        weights = {name: torch.zeros(fixed.shape) for name, fixed in self.named_parameters(recurse=False)}
+        for prefix, layer in self.named_children():
+            assert isinstance(layer, layers.Layer)
+            for name, parameter in layer.named_parameters():
+                uniform = 2 * torch.rand(parameter.shape, generator=generator) - 1
+                weights[f"{prefix}.{name}"] = layer.initial(name, uniform, noise_scale)
         return weights

@@ -1,4 +1,4 @@
-"""The centred RMSProp of Mnih et al. 2015, on flat float32 buffers."""
+"""The centred RMSProp of Mnih et al. 2015, and Adam, on flat float32 buffers."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+
+from dqn_tui.settings import Settings
 
 # A CPU works through the buffers in pieces that stay in its cache from the first pass to the last.
 _CPU_PIECE = 2**17
@@ -37,8 +39,8 @@ def _copy(targets: Sequence[Tensor], sources: Sequence[Tensor]) -> None:
         torch._foreach_copy_(same_targets, same_sources)
 
 
-class RMSProp:
-    """With `d` the gradient and both averages starting at zero:
+class Optimiser:
+    """With `d` the gradient and both averages starting at zero, RMSProp is:
 
         g ← ρ g + (1 − ρ) d        n ← ρ n + (1 − ρ) d²        w ← w − rate · d / √(n − g² + ε)
 
@@ -46,18 +48,20 @@ class RMSProp:
     that is under the root, `v = n − g² + ε`, which obeys `v ← ρ v + (1 − ρ) ε + ρ (1 − ρ) (d − g)²` with
     the old `g`. That takes fewer passes over memory, and rounding can never make it negative.
 
+    Adam is PyTorch's, with its two moments in `g` and `v`.
+
     The true weights are float32 and live here. Each step copies them into the parameters, which may be
     bfloat16.
     """
 
-    def __init__(self, parameters: Mapping[str, Tensor], rate: float, decay: float, epsilon: float) -> None:
-        self.parameters = dict(parameters)
-        self._rate, self._decay = rate, decay
+    def __init__(self, parameters: Mapping[str, Tensor], settings: Settings) -> None:
+        self.parameters, self._settings = dict(parameters), settings
         flats = [_flat(parameter.detach()) for parameter in parameters.values()]
         total, device = sum(map(len, flats)), flats[0].device
         self._w, self._g, self._v = (torch.zeros(total, device=device) for _ in range(3))
-        self._epsilon = torch.full((), float(epsilon), device=device)
-        self._v.fill_(epsilon)
+        self._epsilon = torch.full((), float(settings.rmsprop_epsilon), device=device)
+        if settings.optimiser == "rmsprop":
+            self._v.fill_(settings.rmsprop_epsilon)
 
         size = min(total, _CPU_PIECE) if device.type == "cpu" else total
         d, scratch = torch.empty(2, size, device=device)
@@ -78,16 +82,46 @@ class RMSProp:
             )
 
     @torch.no_grad()
-    def step(self, gradients: Sequence[Tensor]) -> None:
-        """One step, given the gradient of each parameter in order."""
-        decay, flats = self._decay, list(map(_flat, gradients))
-        for w, g, v, d, scratch, spans, parameter_parts, w_parts, d_parts in self._pieces:
-            _copy(d_parts, [flats[index][span] for index, span in spans])
-            surprise = torch.sub(d, g, out=scratch)
-            g.add_(surprise, alpha=1 - decay)
-            v.lerp_(self._epsilon, 1 - decay).addcmul_(surprise, surprise, value=decay * (1 - decay))
-            w.addcmul_(d, torch.rsqrt(v, out=scratch), value=-self._rate)
-            _copy(parameter_parts, w_parts)
+    def step(self, gradients: Sequence[Tensor], number: Tensor) -> None:
+        """Update `number` [] float32, counted from 1, given the gradient of each parameter in order."""
+        settings, flats = self._settings, list(map(_flat, gradients))
+        rate: float | Tensor = settings.learning_rate
+        if settings.rate_halving_steps:  # like 1/√steps, so it never stops learning
+            rate *= (1 + number * (3 * settings.update_period_steps / settings.rate_halving_steps)).rsqrt()
+        scale = None
+        if settings.max_gradient_norm:
+            norm = torch.stack([torch.linalg.vector_norm(flat).float() for flat in flats]).norm()
+            scale = (settings.max_gradient_norm / norm).clamp(max=1)
+        for piece in self._pieces:
+            _copy(piece.d_parts, [flats[index][span] for index, span in piece.spans])
+            if scale is not None:
+                piece.d.mul_(scale)
+            if settings.optimiser == "adam":
+                self._adam(piece, rate, number)
+            else:
+                self._rmsprop(piece, rate)
+            _copy(piece.parameter_parts, piece.w_parts)
+
+    def _rmsprop(self, piece: _Piece, rate: float | Tensor) -> None:
+        decay, (w, g, v, d, scratch, *_) = self._settings.rmsprop_decay, piece
+        surprise = torch.sub(d, g, out=scratch)
+        g.add_(surprise, alpha=1 - decay)
+        v.lerp_(self._epsilon, 1 - decay).addcmul_(surprise, surprise, value=decay * (1 - decay))
+        if isinstance(rate, Tensor):
+            d, rate = d.mul_(rate), 1
+        w.addcmul_(d, torch.rsqrt(v, out=scratch), value=-rate)
+
+    def _adam(self, piece: _Piece, rate: float | Tensor, number: Tensor) -> None:
+        torch._fused_adam_(
+            *([piece.w], [piece.d], [piece.g], [piece.v], [], [number]),
+            lr=rate,
+            beta1=0.9,
+            beta2=0.999,
+            weight_decay=0,
+            eps=self._settings.adam_epsilon,
+            amsgrad=False,
+            maximize=False,
+        )
 
     def state(self) -> dict[str, Tensor]:
         """Live views shaped like the parameters, named `online.*`, `mean_gradient.*` and `variance.*`."""

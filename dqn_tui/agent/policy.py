@@ -7,23 +7,41 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from dqn_tui.agent.layers import Context
 from dqn_tui.agent.network import Network, to_blocks
 
 
 @torch.no_grad()
-def q_values(network: Network, stacks: Tensor) -> Tensor:
-    """Stacks of screens [N, stack, 84, 84] uint8 to [N, actions] float32."""
-    return network.forward(to_blocks(stacks))
+def q_values(
+    network: Network, stacks: Tensor, memory: Tensor | None = None, noise: Tensor | None = None
+) -> Tensor:
+    """Stacks of screens [N, stack, 84, 84] uint8 to [N, actions] float32. `memory` moves on a step."""
+    return network.q_values(network.forward(to_blocks(stacks), Context(noise, memory=memory)))
 
 
-def greedy(network: Network, stacks: Tensor) -> Tensor:
-    """The best action for each stack: [N] int64."""
-    return q_values(network, stacks).argmax(1)
+class Explorer:
+    """ε-greedy for N games.
 
+    A random action is held for a number of steps drawn from a zeta law with exponent 2, and at most
+    `hold_max_steps` (Dabney et al. 2021).
+    """
 
-def epsilon_greedy(
-    best: Callable[[], NDArray[np.int64]], count: int, actions: int, epsilon: float, rng: np.random.Generator
-) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-    """`count` actions, and which were random. `best` is not asked when all of them are."""
-    explore, chosen = rng.random(count) < epsilon, rng.integers(actions, size=count)
-    return (chosen if explore.all() else np.where(explore, chosen, best())), explore
+    def __init__(self, games: int, actions: int, hold_max_steps: int = 1) -> None:
+        self._actions, self._hold_max_steps = actions, hold_max_steps
+        self._held, self._steps_left = np.zeros((2, games), np.int64)
+
+    def restart(self, games: NDArray[np.bool_]) -> None:
+        self._steps_left[games] = 0
+
+    def choose(
+        self, best: Callable[[], NDArray[np.int64]], epsilon: float, rng: np.random.Generator
+    ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """The actions, and which were random. `best` is not asked when all of them are."""
+        count = len(self._held)
+        begin = (rng.random(count) < epsilon) & (self._steps_left == 0)
+        self._held[begin] = rng.integers(self._actions, size=count)[begin]
+        lengths = rng.zipf(2, count)[begin] if self._hold_max_steps > 1 else 1
+        self._steps_left[begin] = np.minimum(lengths, self._hold_max_steps)
+        random = self._steps_left > 0
+        self._steps_left -= random
+        return (self._held.copy() if random.all() else np.where(random, self._held, best())), random

@@ -7,7 +7,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dqn_tui import settings, units
+from dqn_tui import presets, settings, units
 from dqn_tui.atari import games as game_names
 from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
@@ -24,6 +24,11 @@ if TYPE_CHECKING:
 def _given(options: Namespace) -> dict[str, Any]:
     """The settings that were given, by flag or by file, with the game under its proper name."""
     values = settings.read_toml(options.config) if getattr(options, "config", None) else {}
+    if values.get("preset", preset := getattr(options, "preset", None)) != preset and preset:
+        raise UserError(
+            f"{options.config} holds the settings of the {values['preset']} preset, which would override "
+            f"those of --preset {preset}; leave out one of the two."
+        )
     values |= {name: value for name, value in vars(options).items() if name in settings.FIELDS}
     if "game" in values:
         options.typed_game, values["game"] = values["game"], game_names.find(values["game"])
@@ -36,7 +41,7 @@ def train(options: Namespace) -> int:
     values = _given(options)
     if "game" not in values:
         raise UserError("Name a game, as in `dqn-tui --game SpaceInvaders`; `dqn-tui --help` has the rest.")
-    chosen = settings.build(values)
+    chosen = presets.build(values)
     target, notes = launch.train(chosen, options.run_dir), []
     if game_names.is_gymnasium_id(options.typed_game):
         rules = Protocol.of(chosen, chosen.max_game_frames).describe()
@@ -145,7 +150,7 @@ def eval(options: Namespace) -> int:
             raise UserError(
                 f"{path} was trained on {agent.header.game}, not {values['game']}; leave out --game."
             )
-    chosen = settings.build(values)
+    chosen = presets.build(values)
 
     from dqn_tui.jobs.evaluate import evaluate
 
@@ -161,7 +166,7 @@ def eval(options: Namespace) -> int:
 
 
 def bench(options: Namespace) -> int:
-    chosen = settings.build({"game": "SpaceInvaders"} | _given(options))
+    chosen = presets.build({"game": "SpaceInvaders"} | _given(options))
 
     from dqn_tui.jobs.bench import measure
 

@@ -48,7 +48,7 @@ def measure(settings: Settings, activity: Callable[[str], None], seconds: float 
     agent = Agent(brief, len(emulator.action_names), host, activity)
     training = Training(brief, agent, journal=lambda row: None)
     training.start_games(emulator)
-    while training.updates < 10 * training.block:
+    while training.agent.updates < 10 * training.block:
         training.play_round()
 
     def seconds_each(name: str, work: Callable[[], object], duration: float) -> float:
@@ -74,7 +74,9 @@ def measure(settings: Settings, activity: Callable[[str], None], seconds: float 
     stacks = emulator.receive().stacks
     blocks_per_round = settings.envs / settings.update_period_steps / training.block
     emulating = seconds_each("the emulator", emulate, seconds / 5)
-    acting = seconds_each("acting", lambda: agent.act(stacks, 0, rng), seconds / 10)
+    acting = seconds_each(
+        "acting", lambda: agent.act(stacks, np.zeros(settings.envs, bool), 0, rng), seconds / 10
+    )
     draws = training.block * settings.batch_size
     sampling = blocks_per_round * seconds_each(
         "sampling", lambda: agent.sample_batch(draws, rng), seconds / 10

@@ -100,11 +100,11 @@ class Checkpoints:
 
     def save(self, training: Training, place: Place, keep_weights: bool = False) -> Future[None]:
         """Copy the state now and write it later. With `keep_weights`, its weights are never pruned."""
-        tensors = _to_host(training.agent.learner.state())
+        tensors = _to_host(training.agent.learner.state() | training.agent.replay.state())
         if training.held_out is not None:
             tensors["held_out"] = training.held_out.numpy()
         streams = (json.dumps(rng.bit_generator.state) for rng in (training.exploration, training.sampling))
-        header = Header(training.step, training.updates, next(streams), next(streams), place)
+        header = Header(training.step, training.agent.updates, next(streams), next(streams), place)
         paths = [self._run.latest_weights]
         if keep_weights:
             paths.append(self._run.checkpoints / f"saved-{training.step:012d}.safetensors")
@@ -150,7 +150,7 @@ class Checkpoints:
 
     def _weights_header(self, training: Training) -> weights.Header:
         settings = self._settings
-        shape = weights.Shape("nature", training.agent.actions, settings.frame_stack)
+        shape = training.agent.learner.online.shape
         return weights.Header(
             settings.game, Protocol.of(settings, settings.eval_max_frames), shape, training.step
         )
@@ -193,8 +193,8 @@ class Checkpoints:
     def _load(self, training: Training, header: Header, arrays: tensorfile.Tensors) -> None:
         tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
         training.held_out = tensors.pop("held_out", None)
-        training.agent.learner.load(tensors)
-        training.step, training.updates = header.step, header.updates
+        training.agent.learner.load({name: tensors[name] for name in training.agent.learner.state()})
+        training.step, training.agent.updates = header.step, header.updates
         training.exploration.bit_generator.state = json.loads(header.exploration)
         training.sampling.bit_generator.state = json.loads(header.sampling)
         # The next chunk is unpacked while this one goes in, and no further ahead than that.
@@ -205,3 +205,4 @@ class Checkpoints:
                 training.agent.remember_many(ahead.popleft().result())
         for rows in ahead:
             training.agent.remember_many(rows.result())
+        training.agent.replay.load(tensors)

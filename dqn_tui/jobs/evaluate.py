@@ -46,24 +46,30 @@ class Evaluator:
                     seeds = rng.integers(2**32, size=(len(group), 1)).tolist()
                     playing.update(zip(group, pool.map(Emulator.reset, group, seeds), strict=True))
                     yield finished
+            memory = network.new_memory(count) if network else torch.empty(count, 0)
             while playing:
-                steps = self._step(list(playing), self._choose(network, playing, epsilon, rng))
+                steps = self._step(list(playing), self._choose(network, memory, playing, epsilon, rng))
+                memory = memory[[not step.ended[0] for step in steps.values()]]
                 finished += [float(step.scores[0]) for step in steps.values() if step.ended[0]]
                 playing = {emulator: step for emulator, step in steps.items() if not step.ended[0]}
                 yield finished
 
     def _choose(
-        self, network: Network | None, playing: dict[Emulator, Step], epsilon: float, rng: np.random.Generator
+        self,
+        network: Network | None,
+        memory: torch.Tensor,
+        playing: dict[Emulator, Step],
+        epsilon: float,
+        rng: np.random.Generator,
     ) -> NDArray[np.int64]:
-        def best() -> NDArray[np.int64]:
-            assert network, "without a network, epsilon must be 1"
+        """Without a network, `epsilon` must be 1."""
+        best = np.zeros(len(playing), np.int64)
+        if network:
             stacks = torch.from_numpy(np.concatenate([step.stacks for step in playing.values()]))
             with cuda.fixed_kernels():
-                return np.asarray(policy.greedy(network, stacks.to(network.output.weight.device)).cpu())
-
-        return policy.epsilon_greedy(best, len(playing), len(self._emulators[0].action_names), epsilon, rng)[
-            0
-        ]
+                best = policy.q_values(network, stacks.to(memory.device), memory).argmax(1).cpu().numpy()
+        explorer = policy.Explorer(len(playing), len(self._emulators[0].action_names))
+        return explorer.choose(lambda: best, epsilon, rng)[0]
 
     def _step(self, emulators: list[Emulator], actions: NDArray[np.int64]) -> dict[Emulator, Step]:
         """No more emulators run at once than there are cores for."""
@@ -98,12 +104,12 @@ def evaluate(
     hardware.tune_thread(min(host.cores, 2))
     protocol, network = RANDOM_BASELINE, None
     if weights:
-        protocol, shape = weights.header.protocol, weights.header.network
-        network = Network(shape.actions, shape.stack, host.dtype).to(host.device)
+        protocol = weights.header.protocol
+        network = Network(weights.header.network, host.dtype).to(host.device)
         network.load({name: torch.from_numpy(array) for name, array in weights.tensors.items()})
     paper = scores.reference(game, protocol)
     rules = {**msgspec.structs.asdict(protocol), "epsilon": epsilon, "episodes": episodes}
-    evaluator = Evaluator(game, protocol, network.stack if network else 1, host.cores)
+    evaluator = Evaluator(game, protocol, network.shape.stack if network else 1, host.cores)
     reported = 0
     for finished in evaluator.play(network, episodes, epsilon, Stream.FRESH_EVALUATION.entropy(seed)):
         if len(finished) > reported:

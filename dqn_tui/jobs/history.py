@@ -22,7 +22,7 @@ class History:
         self.seconds, self.evaluated_step = place.seconds, place.evaluated_step
         self._scores = deque(place.recent_scores, maxlen=100)
         self._marks = deque([(training.step, self.seconds)], maxlen=_SPEED_ROWS + 1)
-        self._updates = training.updates
+        self._updates = training.agent.updates
         self._average_q: float | None = None
         self._average_q_due = 0.0
         self.replay_size = int(training.agent.replay.size)
@@ -58,12 +58,12 @@ class History:
         training, (last_step, last_time) = self._training, self._marks[-1]
         if training.step == last_step:
             return
-        loss_sum, updates = training.agent.learner.loss_sum, training.updates - self._updates
+        loss_sum, updates = training.agent.learner.loss_sum, training.agent.updates - self._updates
         loss = loss_sum.item() / updates if updates else None
         if loss is not None and not math.isfinite(loss):
             raise Diverged
         loss_sum.zero_()
-        self._updates, self.replay_size = training.updates, int(training.agent.replay.size)
+        self._updates, self.replay_size = training.agent.updates, int(training.agent.replay.size)
         if training.held_out is not None and self.seconds >= self._average_q_due:
             start = time.perf_counter()
             self._average_q = training.agent.average_q(training.held_out)
@@ -71,7 +71,7 @@ class History:
         self._marks.append((training.step, self.seconds))
         row = metrics.Train(
             *self._stamp(),
-            updates=training.updates,
+            updates=training.agent.updates,
             loss=_short(loss),
             epsilon=round(training.settings.epsilon(training.step), 6),
             replay_size=self.replay_size,

@@ -17,7 +17,7 @@ _WEIGHTS_SECONDS = 2
 class Show:
     def __init__(self, player: Player, server: Server, steps_per_second: float) -> None:
         self._player, self._server, self._steps_per_second = player, server, steps_per_second
-        self.epsilon, self.speed, self.paused = 1.0, 1.0, False
+        self.epsilon, self.speed, self.paused, self.evaluating = 1.0, 1.0, False, False
         self._weights_due = 0.0
         self._stepping, self._closed = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._play, name="player", daemon=True)
@@ -33,7 +33,7 @@ class Show:
 
     def advance(self) -> None:
         with self._stepping:
-            self._server.publish(self._player.step(self.epsilon))
+            self._server.publish(self._player.step(self.epsilon, self.evaluating))
 
     def close(self) -> None:
         self._closed.set()

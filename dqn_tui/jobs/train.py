@@ -30,7 +30,7 @@ class Training:
 
     def __init__(self, settings: Settings, agent: Agent, journal: Callable[[Rows], None]) -> None:
         self.settings, self.agent, self._journal = settings, agent, journal
-        self.step = self.updates = 0
+        self.step = 0
         self.exploration = Stream.EXPLORATION.generator(settings.seed)
         self.sampling = Stream.SAMPLING.generator(settings.seed)
         self.held_out: Tensor | None = None
@@ -46,16 +46,15 @@ class Training:
     def play_round(self) -> list[Game]:
         """One step of every game, and the updates that are due, which run while the emulators do."""
         settings, agent, before = self.settings, self.agent, self.step
-        actions = np.zeros(settings.envs, np.int64)
+        actions, epsilon = np.zeros(settings.envs, np.int64), settings.epsilon(before)
 
         def act() -> None:
-            actions[:] = agent.act(self._now.stacks, settings.epsilon(before), self.exploration)
+            actions[:] = agent.act(self._now.stacks, self._now.lengths == 0, epsilon, self.exploration)
             self._emulator.send(actions)
 
-        updates_due = (before - settings.warmup_steps) // settings.update_period_steps - self.updates
-        if updates_due >= self.block:
-            agent.learn(self.block, self.sampling, meanwhile=act)
-            self.updates += self.block
+        unlearned = before - settings.warmup_steps - agent.updates * settings.update_period_steps
+        if unlearned >= self.block * settings.update_period_steps:
+            agent.learn(self.block, self.sampling, act, unlearned)
         else:
             act()
         now = self._emulator.receive()
@@ -65,8 +64,7 @@ class Training:
         if self.step // settings.target_period_steps > before // settings.target_period_steps:
             agent.learner.copy_to_target()
         if self.held_out is None and self.step >= settings.warmup_steps:
-            batch = agent.sample_batch(settings.held_out_states, Stream.HELD_OUT.generator(settings.seed))
-            self.held_out = batch.screens[:, :-1].cpu().contiguous()
+            self.held_out = agent.end_warm_up(Stream.HELD_OUT.generator(settings.seed))
         return [Game(float(now.scores[i]), int(now.lengths[i])) for i in np.flatnonzero(now.ended)]
 
     def _store(self, now: Step, actions: NDArray[np.number]) -> None:

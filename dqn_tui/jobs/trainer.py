@@ -35,7 +35,7 @@ class Trainer:
         host = hardware.choose(settings.device, settings.precision, settings.threads)
         reporter.update(device=str(host.device), device_note=host.note)
         protocol = Protocol.of(settings, settings.max_game_frames)
-        player = Player(settings.game, protocol, settings.frame_stack, hardware.choose("cpu").dtype)
+        player = Player(settings, hardware.choose("cpu").dtype)
         agent = Agent(settings, len(player.action_names), host, reporter.notify)
         checkpoints = Checkpoints(run, settings)
         self._training = training = Training(settings, agent, checkpoints.journal)
@@ -222,7 +222,7 @@ class Trainer:
             history.flush()
         except OSError as error:
             self._saver.report(error)
-        show.paused = self._paused
+        show.paused, show.evaluating = self._paused, bool(self._evaluation)
         show.epsilon = settings.eval_epsilon if self._evaluation else settings.epsilon(step)
         show.offer_weights(self._training.agent.learner.weights)
         self._reporter.update(

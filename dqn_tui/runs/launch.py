@@ -13,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 
+from dqn_tui import presets
 from dqn_tui import settings as settings_module
 from dqn_tui.errors import UserError
 from dqn_tui.runs import link
@@ -128,7 +129,7 @@ def train(settings: Settings, run_dir: Path | None) -> Claim | Run:
 def resume(run: Run, changes: dict[str, object]) -> Claim | Run:
     """A claim on `run` with some settings changed, or the run itself if it is alive and none are."""
     old = run.settings()
-    new = settings_module.build(msgspec.structs.asdict(old) | changes)
+    new = presets.build(msgspec.structs.asdict(old) | changes)
     differences = settings_module.differences(old, new)
     if fixed := [words for name, words in differences.items() if name not in settings_module.RESUMABLE]:
         raise UserError(f"{run} was trained with {', '.join(fixed)}, which cannot change; start a new run.")

@@ -5,20 +5,15 @@ from typing import NamedTuple
 
 import msgspec
 
+from dqn_tui.architecture import Architecture
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.runs import tensorfile
-
-
-class Shape(msgspec.Struct, frozen=True):
-    kind: str
-    actions: int
-    stack: int
 
 
 class Header(msgspec.Struct, frozen=True, tag_field="kind", tag="weights"):
     game: str
     protocol: Protocol  # of evaluation
-    network: Shape
+    network: Architecture
     step: int
     evaluation_mean: float | None = None  # what made these the best weights
 

@@ -45,7 +45,7 @@ class Board:
         self._game, self._q_values = GamePanel(), QValuesPanel()
         paper = scores.reference(settings.game, Protocol.of(settings, settings.eval_max_frames))
         self._returns = ReturnsPanel(paper)
-        self._loss = CurvePanel("Loss", look.ORANGE, from_zero=True)
+        self._loss = CurvePanel("KL loss" if settings.categorical else "Loss", look.ORANGE, from_zero=True)
         self._average_q = CurvePanel("Average Q", look.PURPLE, from_zero=False)
         self._epsilon, self._replay = EpsilonPanel(), ReplayPanel()
         self._urgent: list[Canvas] = [self._header, self._notices, self._keys, self._dialog]

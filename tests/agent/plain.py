@@ -56,5 +56,7 @@ def random_transitions(count, seed):
     )
 
 
-def as_batch(screens, *rest):
-    return Batch(to_blocks(screens), *rest)
+def as_batch(screens, actions, rewards, terminals):
+    ones = torch.ones_like(actions)
+    steps = (actions, rewards.clamp(-1, 1), 0.99 * ~terminals, ones)
+    return Batch(to_blocks(screens), *(field[:, None] for field in steps), ones, ones.float())

@@ -21,9 +21,9 @@ def repeatable_kernels(monkeypatch):
 
 def settings_for(**changes):
     # Random actions keep the games the same, so that only the updates are compared.
-    return harness.small(
-        **{"device": "cuda", "envs": 8, "update_period_steps": 4, "epsilon_end": 1.0} | changes
-    )
+    usual = {"device": "cuda", "envs": 16, "update_period_steps": 8}
+    noisy = changes.get("preset") == "rainbow"
+    return harness.small(**usual | ({} if noisy else {"epsilon_end": 1.0}) | changes)
 
 
 def trained(settings, step, run=None):
@@ -42,7 +42,7 @@ def trained(settings, step, run=None):
 
 
 def assert_alike(ours, theirs):
-    assert ours.updates == theirs.updates > 0
+    assert ours.agent.updates == theirs.agent.updates > 0
     torch.testing.assert_close(ours.agent.learner.state(), theirs.agent.learner.state(), rtol=1e-3, atol=1e-5)
 
 
@@ -53,10 +53,15 @@ def test_the_graph_equals_the_eager_path_across_target_copies(precision, replay_
     assert_alike(graph, trained(settings_for(precision=precision, cuda_graph=False), 450))
 
 
-def test_the_graph_equals_the_eager_path_after_a_resume(workdir):
+@pytest.mark.parametrize("replay_memory", ["device", "host"])
+@pytest.mark.parametrize("variant", harness.VARIANTS)
+def test_the_graph_equals_the_eager_path_after_a_resume(workdir, variant, replay_memory):
     results = []
     for cuda_graph in (True, False):
-        run, settings = Run(Path(f"run-{cuda_graph}")), settings_for(cuda_graph=cuda_graph)
+        run = Run(Path(f"run-{cuda_graph}"))
+        settings = settings_for(
+            cuda_graph=cuda_graph, replay_memory=replay_memory, **harness.VARIANTS[variant]
+        )
         trained(settings, 250, run)
         results.append(trained(settings, 450, run))
     assert_alike(*results)

@@ -7,13 +7,13 @@ import pytest
 import torch
 
 from dqn_tui import machine
-from dqn_tui.agent import cuda, hardware, policy
+from dqn_tui.agent import cuda, hardware
 from dqn_tui.agent.dqn import Agent
 from dqn_tui.agent.hardware import CPU, Hardware
 from dqn_tui.agent.staged import Staged
 from dqn_tui.errors import UserError
 from dqn_tui.runs.chunks import Rows
-from dqn_tui.settings import Settings
+from tests import harness
 
 META, GPU = torch.device("meta"), torch.device("cuda:0")
 
@@ -28,11 +28,21 @@ class OneDevice(torch.overrides.TorchFunctionMode):
         return function(*args, **(kwargs or {}))
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("replay_device", [META, CPU])
-def test_a_round_needs_no_values_and_mixes_no_devices(monkeypatch, dtype, replay_device):
+@pytest.mark.parametrize(
+    ("variant", "dtype", "replay_device"),
+    [
+        ("nature", torch.float32, META),
+        ("nature", torch.bfloat16, CPU),
+        ("drqn", torch.float32, CPU),
+        *((variant, torch.bfloat16, META) for variant in harness.VARIANTS),
+    ],
+)
+def test_a_round_needs_no_values_and_mixes_no_devices(monkeypatch, variant, dtype, replay_device):
     monkeypatch.setattr(hardware, "place_replay", lambda *_: replay_device)
-    agent = Agent(Settings(game="Pong", replay_capacity=100), 6, Hardware(META, dtype, 4), print)
+    settings = harness.small(envs=16, **harness.VARIANTS[variant])
+    agent, rng = Agent(settings, 6, Hardware(META, dtype, 4), print), np.random.default_rng(0)
+    stacks = torch.zeros(16, settings.frame_stack, 84, 84, dtype=torch.uint8, device=META)
+    noise = agent.learner.online.draw_noise(rng, 1).to(META)
     slots = np.ones((1, 16))
     screens = np.zeros((1, 16, 84, 84), np.uint8)
     with OneDevice():
@@ -44,11 +54,9 @@ def test_a_round_needs_no_values_and_mixes_no_devices(monkeypatch, dtype, replay
                     slots.astype("i4") * length,
                 )
             )
-        agent.learn(4, np.random.default_rng(0))
+        agent.learn(2, rng)
         agent.learner.copy_to_target()
-        actions = policy.greedy(
-            agent.learner.online, torch.zeros(16, 4, 84, 84, dtype=torch.uint8, device=META)
-        )
+        actions = agent.greedy(stacks, torch.zeros(16, dtype=torch.bool, device=META), noise)
     assert (actions.device, actions.shape, actions.dtype) == (META, (16,), torch.int64)
     assert {tensor.device for tensor in agent.learner.state().values()} == {META}
 

@@ -46,9 +46,8 @@ class Tap(Terminal):
         return self.seconds_until(words, since)
 
     def pictures(self):
-        """The Q-values are sent with each picture, and one row of them always bears the mark."""
-        marks = (f"m {mark}{name} ".encode() for mark in ">?" for name in scene.view().action_names)
-        return sum(map(self.delivered.count, marks))
+        """The line of recent values in this title moves on with each picture."""
+        return self.delivered.count(b" Q-values ")
 
     def leave(self):
         self.press("d")
@@ -57,7 +56,6 @@ class Tap(Terminal):
 
 def cost():
     trainer, samples = turns.Ours("run", "SpaceInvaders"), []
-    scene.view()
 
     def watched(seconds):
         tap = Tap("attach", "run")
@@ -95,8 +93,8 @@ def keys():
             time.sleep(3)
             for key, words in [
                 ("s", "Saving"),
-                ("+", "Speed 2"),
-                ("-", "Speed 1"),
+                ("+", " 2×"),
+                ("-", " 1×"),
                 ("q", "Save and stop"),
             ] * 3:
                 waits.append(1000 * tap.answer_seconds(key, words))

@@ -75,6 +75,7 @@ def test_switches():
         ("--game Pong --run-dir /proc/nowhere/run", "Cannot write to"),
         ("--game Pong --run-dir /etc", "taken"),
         ("--game Pong --run-dir /etc/passwd", "taken"),
+        ("--game Pong --preset rainbow --no-replay", "nothing to prioritise"),
         ("resmue", "did you mean resume"),
         ("resume", "no run"),
         ("attach nothing", "no run at 'nothing'"),
@@ -112,6 +113,7 @@ def test_train_from_a_file_then_evaluate_and_extend():
     again = cli("--config", run.config, "--run-dir", run)
     assert (again.returncode, "FINISHED" in again.stdout) == (0, True)
     assert_refused(cli("--config", run.config, "--run-dir", run, "--seed", 4), "--seed 3 (not 4)")
+    assert_refused(cli("--config", run.config, "--preset", "fast"), "settings of the nature preset")
     assert_refused(cli("resume", "--steps", 400, "--discount", 0.5), "--discount 0.99 (not 0.5)")
     if not torch.cuda.is_available():
         assert_refused(cli("resume", "--steps", 400, "--device", "cuda"), "--device cpu")
@@ -131,10 +133,22 @@ def test_the_random_baseline_is_near_the_papers():
     assert 0.5 < float(text.split("Mean")[1].split()[0]) < 3
 
 
-def test_bench_accounts_for_a_round(capsys):
+def test_an_agent_with_every_part_trains_and_is_scored_from_its_weights_alone():
+    assert (
+        cli(*harness.flags(steps=150, eval_period_steps=150, **harness.VARIANTS["everything"])).returncode
+        == 0
+    )
+    run = Run(Path("runs/Breakout-rainbow-0"))
+    assert harness.rows(run, "train")[-1]["epsilon"] == 0
+    run.best_weights.rename("alone.safetensors")
+    assert len(json.loads(cli("eval", "alone.safetensors", "--episodes", 2, "--json").stdout)["scores"]) == 2
+
+
+@pytest.mark.parametrize("variant", ["nature", "no replay", "everything"])
+def test_bench_accounts_for_a_round(capsys, variant):
     from dqn_tui.cli import output
 
-    result = bench.measure(harness.small(steps=10**6), lambda text: None, seconds=0.5)
+    result = bench.measure(harness.small(steps=10**6, **harness.VARIANTS[variant]), lambda text: None, 0.3)
     assert list(result.round_milliseconds) == ["emulator", "acting", "sampling", "updating"]
     assert result.full_run_seconds == pytest.approx(10**6 / result.steps_per_second, rel=0.01)
     output.print_bench(result)

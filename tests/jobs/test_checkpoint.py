@@ -38,10 +38,11 @@ def restored(settings=SETTINGS, notify=pytest.fail, run=RUN):
 
 def everything(training):
     replay = training.agent.replay
-    transitions = replay.sample(torch.arange(int(replay.size)))._asdict()
+    transitions = replay.sample(torch.arange(int(replay.size)))._asdict() | replay.state()
+    del transitions["places"]
     streams = json.dumps([rng.bit_generator.state for rng in (training.exploration, training.sampling)])
     rest = {
-        "counters": [training.step, training.updates],
+        "counters": [training.step, training.agent.updates],
         "streams": list(streams.encode()),
         "held_out": training.held_out,
     }
@@ -55,16 +56,21 @@ def flip(path):
     path.write_bytes(data)
 
 
-@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-def test_the_restored_state_is_the_saved_one_and_the_next_updates_are_identical(precision):
-    settings = harness.small(replay_capacity=300, envs=4, update_period_steps=4, precision=precision)
+@pytest.mark.parametrize(
+    "changes",
+    [{"precision": "bfloat16", "batch_size": 1}, *harness.VARIANTS.values()],
+    ids=["bfloat16", *harness.VARIANTS],
+)
+def test_the_restored_state_is_the_saved_one_and_the_next_updates_are_identical(changes):
+    usual = {"replay_capacity": 300, "warmup_steps": 300, "update_period_steps": 32, "precision": "float32"}
+    settings = harness.small(**usual | changes | ({"batch_size": 32} if "replay" in changes else {}))
     original, _ = saved_at(150, 330, 450, settings=settings)
     copy, place = restored(settings)
     assert place == Place(seconds=450)
     assert copy.agent.replay.size == 300
     harness.assert_same_tensors(everything(copy), everything(original))
     for training in (original, copy):
-        training.agent.learn(1, training.sampling)
+        training.agent.learn(1, training.sampling, unlearned=32)
         training.start_games(harness.emulator_for(settings))
         harness.train_until(training, 550)
     harness.assert_same_tensors(everything(copy), everything(original))
@@ -76,7 +82,8 @@ def test_a_run_resumes_in_another_precision_with_other_threads_and_a_smaller_rep
     copy, _ = restored(settings)
     harness.assert_same_tensors(copy.agent.learner.weights(), original.agent.learner.weights())
     newest = original.agent.replay.sample(torch.arange(int(original.agent.replay.size))[-50:])
-    harness.assert_same_tensors(copy.agent.replay.sample(torch.arange(50))._asdict(), newest._asdict())
+    kept = copy.agent.replay.sample(torch.arange(50))._replace(places=newest.places)
+    harness.assert_same_tensors(kept._asdict(), newest._asdict())
     copy.start_games(harness.emulator_for(settings))
     harness.train_until(copy, 300)
     assert not torch.equal(

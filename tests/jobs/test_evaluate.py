@@ -4,18 +4,18 @@ import numpy as np
 import torch
 
 from dqn_tui.agent.network import Network
+from dqn_tui.architecture import Architecture
 from dqn_tui.atari.emulator import Emulator
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.jobs.evaluate import Evaluator
 from dqn_tui.jobs.player import Player
+from dqn_tui.settings import Settings
 
 
 def always(action, actions):
-    weights = {
-        name: torch.zeros_like(w) for name, w in Network(actions, 4, torch.float32).initial_weights(0).items()
-    }
+    network = Network(Architecture(actions=actions), torch.float32)
+    weights = {name: torch.zeros_like(w) for name, w in network.initial_weights(0).items()}
     weights["output.bias"][action] = 1
-    network = Network(actions, 4, torch.float32)
     network.load(weights)
     return network
 
@@ -53,8 +53,35 @@ def test_a_cancelled_evaluation_does_not_affect_the_next(monkeypatch):
     assert len(first) == 3 and len(set(first)) > 1
 
 
+def test_each_game_keeps_its_own_memory_when_others_end(monkeypatch):
+    network, seen = Network(Architecture(kind="recurrent", actions=4, stack=1), torch.float32), []
+
+    def q_values(network, stacks, memory):
+        if not memory.any():
+            memory[:, 0, 0] = torch.arange(len(memory))
+        memory[:, 1, 0] += 1
+        seen.append({int(game): int(steps) for game, steps in memory[:, :, 0]})
+        return torch.zeros(len(stacks), 4)
+
+    monkeypatch.setattr("dqn_tui.agent.policy.q_values", q_values)
+    evaluator = Evaluator("Breakout", Protocol(), 1, 2)
+    list(evaluator.play(network, 3, 1, [2]))
+    lengths = {game: steps for moment in seen for game, steps in moment.items()}
+    assert lengths == {n: emulator._last.lengths[0] for n, emulator in enumerate(evaluator._emulators)}
+    assert len(set(lengths.values())) == 3
+
+
+def test_the_player_is_noisy_except_in_an_evaluation():
+    player = Player(Settings(game="Breakout", noisy=True), torch.float32)
+    weights = Network(Architecture(actions=4, noisy=True), torch.float32).initial_weights(0, 0.5)
+    player.load(weights | {"output.weight": torch.zeros(4, 512)})
+    player.start([0], 0)
+    assert player.step(0, evaluating=True).q_values == tuple(weights["output.bias"].tolist())
+    assert player.step(0).q_values != tuple(weights["output.bias"].tolist())
+
+
 def test_the_player_shows_the_action_that_it_then_takes():
-    player = Player("Breakout", Protocol(), 4, torch.float32)
+    player = Player(Settings(game="Breakout"), torch.float32)
     player.load(always(2, 4).state_dict())
     first = player.start([0], 0)
     assert (first.q_values, first.action_names[first.action], first.random) == ((0, 0, 1, 0), "RIGHT", False)

@@ -17,9 +17,9 @@ def started(settings, journal=lambda row: None):
 def test_updates_keep_to_the_steps_whatever_the_number_of_games(envs):
     training = started(harness.small(envs=envs, update_period_steps=4, max_game_frames=60, batch_size=1))
     harness.train_until(training, 100)
-    assert training.updates == 0
+    assert training.agent.updates == 0
     harness.train_until(training, 300)
-    assert 0 <= (training.step - 100) // 4 - training.updates <= 2 * training.block
+    assert 0 <= (training.step - 100) // 4 - training.agent.updates <= 2 * training.block
 
 
 def test_the_target_is_copied_every_so_many_steps():
@@ -50,7 +50,7 @@ def test_the_replay_gives_back_what_the_agent_saw_and_did(monkeypatch):
     stacks, actions = (torch.from_numpy(np.concatenate(column)) for column in zip(*seen, strict=True))
     assert len(seen) < 598
     assert torch.equal(batch.screens[:, :-1], to_blocks(stacks))
-    assert torch.equal(batch.actions, actions)
+    assert torch.equal(batch.actions[:, 0], actions)
 
 
 @pytest.mark.parametrize(("life_loss_terminal", "terminals"), [(True, 5), (False, 1)])
@@ -65,6 +65,26 @@ def test_a_lost_life_is_terminal_and_the_game_goes_on(life_loss_terminal, termin
     rows = Rows(*map(np.concatenate, zip(*journal, strict=True)))
     assert rows.terminals.sum() == terminals
     assert games == [(rows.rewards.sum(), training.step)]
+
+
+@pytest.mark.parametrize("envs", [1, 6])
+def test_without_a_replay_each_step_is_learned_once_and_in_order(monkeypatch, envs):
+    settings = harness.small(envs=envs, replay=False, update_period_steps=4, batch_size=4, max_game_frames=60)
+    training, learned = started(settings), []
+    monkeypatch.setattr(
+        training.agent.learner, "learn", lambda batch, *_: learned.extend(batch.places.tolist())
+    )
+    harness.train_until(training, 300)
+    assert learned == list(range(100, 100 + len(learned)))
+    assert len(learned) > 180
+
+
+def test_the_input_is_centred_on_the_warm_up():
+    training = started(harness.small(centred_input=True, held_out_states=50))
+    harness.train_until(training, 100)
+    for network in (training.agent.learner.online, training.agent.learner.target):
+        assert network.mean_screen.max() > 100
+        assert network.encode(training.held_out)[:, -16:].float().mean(0).abs().max() <= 0.5
 
 
 def test_the_seed_decides_the_weights():

@@ -6,11 +6,11 @@ import math
 import msgspec
 import numpy as np
 
+from dqn_tui import presets
 from dqn_tui.atari.emulator import ColourTwin, Emulator
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.runs import metrics
 from dqn_tui.runs.messages import State, Status, View
-from dqn_tui.settings import Settings
 from dqn_tui.ui.app import Dashboard
 from dqn_tui.ui.curves import Curves
 
@@ -74,8 +74,8 @@ class StillFeed:
     follow_history = follow_trainer
 
 
-def dashboard(feed, **options):
-    return Dashboard(Settings(game="SpaceInvaders"), feed, **options)
+def dashboard(feed, agent=None, **options):
+    return Dashboard(presets.build({"game": "SpaceInvaders", **(agent or {})}), feed, **options)
 
 
 def text(app):

@@ -75,6 +75,22 @@ def test_every_panel_and_every_action_is_on_screen(size, full_actions):
     drive(feed, script, size)
 
 
+@pytest.mark.parametrize(
+    ("agent", "words"),
+    [
+        ({"preset": "rainbow"}, ["Epsilon ─ none", "Noisy layers", "KL loss", "prioritised"]),
+        ({"preset": "fast"}, ["Epsilon ─ 0.01 ─ held up to 200"]),
+        ({"replay": False}, ["Replay ─ none", "learned"]),
+    ],
+)
+def test_the_panels_tell_the_truth_about_each_agent(agent, words):
+    async def script(press):
+        text = await press()
+        assert all(word in text for word in words), text
+
+    drive(scene.StillFeed(), script, (140, 36), agent=agent)
+
+
 def test_panels_tile_the_screen_for_every_action_set():
     names = scene.view(True).action_names
     for width, height in ((80, 24), (81, 70), (300, 24), (160, 48), (400, 120)):

@@ -27,7 +27,7 @@ _PANELS = (
     ("Q-values", "expected future reward; bars run from the worst to the best"),
     ("", "V is the best, with its last few seconds beside it"),
     ("Return", f"whole games' scores, the mean of the last 100, {MARK} evaluations"),
-    ("Loss", "Huber loss of the TD error; it need not fall"),
+    ("Loss", "how far predictions are from their targets; it need not fall"),
     ("Average Q", "the best Q-value, averaged over a fixed set of states"),
     ("Epsilon", f"the chance of a random action; {MARK} is now"),
     ("Replay", "transitions stored to learn from"),

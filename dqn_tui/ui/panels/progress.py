@@ -32,7 +32,8 @@ class EpsilonPanel(ChartPanel):
         super().__init__(look.GREEN)
 
     def draw(self, settings: Settings, now: int, evaluating: bool) -> None:
-        warmup, decayed = settings.warmup_steps, settings.warmup_steps + settings.epsilon_decay_steps
+        warmup = settings.warmup_steps
+        decayed = warmup + (0 if settings.noisy else settings.epsilon_decay_steps)
         end = max(now, min(settings.steps, decayed * 3 // 2 + 1))
         corners = sorted({min(max(0, step), end) for step in (0, warmup - 1, warmup, decayed, end)})
         schedule = Series().extended(corners, [settings.epsilon(step) for step in corners])
@@ -42,12 +43,18 @@ class EpsilonPanel(ChartPanel):
         )
         if evaluating:
             self.show("Epsilon", [f"{settings.eval_epsilon:.2f}"], body, [Segment("evaluating", look.PURPLE)])
+        elif settings.noisy and now >= warmup:
+            self.show("Epsilon", ["none"], self.message("Noisy layers explore instead"))
         else:
-            self.show("Epsilon", [f"{epsilon:.2f}"], body, [span(0, end)])
+            held = [f"held up to {settings.hold_max_steps}"] * (settings.hold_max_steps > 1)
+            self.show("Epsilon", [f"{epsilon:.2f}", *held], body, [span(0, end)])
 
 
 class ReplayPanel(Panel):
     def draw(self, settings: Settings, status: Status) -> None:
+        if not settings.replay:
+            self.show("Replay", ["none"], self.message("Each step is learned once"))
+            return
         size, capacity = status.replay_size, settings.replay_capacity
         counts = Segment(f" {units.count(size)} of {units.count(capacity)}", look.TEXT)
         body: list[Line] = [
@@ -59,4 +66,5 @@ class ReplayPanel(Panel):
             body.append([Segment(f" {units.size(status.replay_bytes)} {place}", look.QUIET)])
         if self.inner_height > len(body) and status.saved_step:
             body.append([Segment(f" saved at step {units.count(status.saved_step)}", look.QUIET)])
-        self.show("Replay", [f"{100 * size // capacity}%"], self.midway(body))
+        caption = [Segment("prioritised", look.QUIET)] * settings.prioritised_replay
+        self.show("Replay", [f"{100 * size // capacity}%"], self.midway(body), caption)
