@@ -39,9 +39,16 @@ VARIANTS = {
     "no target": {"target_network": False},
     "linear": {"network": "linear", "clip_rewards": False},
     "everything": {
-        "preset": "rainbow", "network": "recurrent", "frame_stack": 1, "sequence_steps": 3,
-        "layer_norm": True, "centred_input": True, "munchausen": 0.9, "hold_max_steps": 5,
-        "optimiser": "rmsprop", "rate_halving_steps": 100,
+        "preset": "rainbow",
+        "network": "recurrent",
+        "frame_stack": 1,
+        "sequence_steps": 3,
+        "layer_norm": True,
+        "centred_input": True,
+        "munchausen": 0.9,
+        "hold_max_steps": 5,
+        "optimiser": "rmsprop",
+        "rate_halving_steps": 100,
     },
 }
 started = []

@@ -16,10 +16,19 @@ def built(**values):
 def test_rainbow_is_its_papers():
     paper = {
         **dict.fromkeys(["double_q", "dueling", "prioritised_replay", "categorical", "noisy"], True),
-        "return_steps": 3, "atoms": 51, "value_limit": 10, "noise_scale": 0.5, "shared_stream": False,
-        "priority_exponent": 0.5, "importance_start": 0.4, "max_gradient_norm": 10,
-        "optimiser": "adam", "learning_rate": 6.25e-5, "adam_epsilon": 1.5e-4,
-        "warmup_steps": 20_000, "target_period_steps": 8_000,
+        "return_steps": 3,
+        "atoms": 51,
+        "value_limit": 10,
+        "noise_scale": 0.5,
+        "shared_stream": False,
+        "priority_exponent": 0.5,
+        "importance_start": 0.4,
+        "max_gradient_norm": 10,
+        "optimiser": "adam",
+        "learning_rate": 6.25e-5,
+        "adam_epsilon": 1.5e-4,
+        "warmup_steps": 20_000,
+        "target_period_steps": 8_000,
     }
     rainbow = built(preset="rainbow")
     assert paper.items() <= msgspec.structs.asdict(rainbow).items()

@@ -86,7 +86,7 @@ class Affine(Layer):
         y = (_rows(self.weight) @ x.T).T + self.bias  # this way round, oneDNN repacks the small operand
         if noise is None or not self.noise_sizes:
             return y
-        before, after = noise[:, self._noise].to(x.dtype).split(self.noise_sizes, 1)
+        before, after = torch.split(noise[:, self._noise].to(x.dtype), self.noise_sizes, 1)
         return y + ((_rows(self.weight_sigma) @ (x * before).T).T + self.bias_sigma) * after
 
 
@@ -152,7 +152,7 @@ class Output(Affine):
         elif shape.kind == "nature":
             x = x.relu().float()
         streams = x.chunk(shape.streams, 1) if shape.streams > 1 else [x]
-        ys = [self.affine(stream, context.noise).unflatten(1, (-1, shape.atoms)) for stream in streams]
+        ys = [self.affine(stream, context.noise).reshape(len(x), -1, shape.atoms) for stream in streams]
         if not shape.dueling:
             return ys[0]
         advantages = ys[-1][:, 1:]

@@ -1,7 +1,7 @@
 """The update: fit Q(s, a) to the target network's estimate, one minibatch after another."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from itertools import pairwise
 from typing import NamedTuple, ParamSpec, TypeVar
@@ -32,8 +32,8 @@ class Lesson(NamedTuple):
     batch: Batch
     noise: Tensor  # [PASSES, noise size]
     part: int
-    inputs: Future[Sequence[Tensor]]
-    target: Future[Sequence[Tensor]] | None
+    inputs: Future[tuple[Tensor, ...]]
+    target: Future[tuple[Tensor, ...]] | None
 
 
 class _Stage:

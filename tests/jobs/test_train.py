@@ -71,8 +71,11 @@ def test_a_lost_life_is_terminal_and_the_game_goes_on(life_loss_terminal, termin
 def test_without_a_replay_each_step_is_learned_once_and_in_order(monkeypatch, envs):
     settings = harness.small(envs=envs, replay=False, update_period_steps=4, batch_size=4, max_game_frames=60)
     training, learned = started(settings), []
+    learn = training.agent.learner.learn
     monkeypatch.setattr(
-        training.agent.learner, "learn", lambda batch, *_: learned.extend(batch.places.tolist())
+        training.agent.learner,
+        "learn",
+        lambda batch, *rest: learned.extend(batch.places.tolist()) or learn(batch, *rest),
     )
     harness.train_until(training, 300)
     assert learned == list(range(100, 100 + len(learned)))

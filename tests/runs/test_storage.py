@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from dqn_tui.architecture import Architecture
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.errors import Damaged, UserError
 from dqn_tui.runs import chunks, files, metrics, tensorfile, weights
 
-HEADER = weights.Header("Pong", Protocol(), weights.Shape("nature", 6, 4), 123)
+HEADER = weights.Header("Pong", Protocol(), Architecture(actions=6), 123)
 
 
 @pytest.fixture

@@ -65,7 +65,8 @@ def test_every_panel_and_every_action_is_on_screen(size, full_actions):
 
     async def script(press):
         text = await press()
-        assert all(f" {words} " in text for words in (*PANELS, *feed.view.action_names, "TRAINING", "Quit"))
+        for words in (*PANELS, *feed.view.action_names, "TRAINING", "Quit"):
+            assert f" {words} " in text.replace(">", " ")
         assert ">FIRE" in text and "9,800 steps/s · 1 h 23 min left" in text and "…" not in text
         feed.change(state=State.EVALUATING, evaluation=EVALUATION)
         text = await press()
