@@ -145,6 +145,10 @@ class Output(Affine):
         super().__init__(rows, inputs, dtype=torch.float32, noisy=shape.noisy, noise_start=noise_start)
         self._shape, self._divisor = shape, divisor
 
+    def initial(self, name: str, uniform: Tensor, noise_scale: float) -> Tensor:
+        """Normalised units are large, and random weights over them would drown the first rewards."""
+        return super().initial(name, uniform * (not self._shape.layer_norm), noise_scale)
+
     def forward(self, x: Tensor, context: Context) -> Tensor:
         shape = self._shape
         if shape.kind == "linear":

@@ -17,6 +17,9 @@ from tests import harness
 
 META, GPU = torch.device("meta"), torch.device("cuda:0")
 
+# CUDA has this kernel, and `meta` only the one whose rate is a Python number.
+torch.library.register_fake("aten::_fused_adam_.tensor_lr", lambda *_, **__: None)
+
 
 class OneDevice(torch.overrides.TorchFunctionMode):
     """Refuses more than `meta` does by itself: any host tensor among the arguments, except in a copy."""

@@ -44,7 +44,7 @@ class EpsilonPanel(ChartPanel):
         if evaluating:
             self.show("Epsilon", [f"{settings.eval_epsilon:.2f}"], body, [Segment("evaluating", look.PURPLE)])
         elif settings.noisy and now >= warmup:
-            self.show("Epsilon", ["none"], self.message("Noisy layers explore instead"))
+            self.show("Epsilon", ["none"], self.message("Noisy layers explore"))
         else:
             held = [f"held up to {settings.hold_max_steps}"] * (settings.hold_max_steps > 1)
             self.show("Epsilon", [f"{epsilon:.2f}", *held], body, [span(0, end)])
