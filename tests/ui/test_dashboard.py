@@ -145,6 +145,20 @@ def test_quitting_asks_first():
     drive(feed, script)
 
 
+def test_a_dialog_does_not_send_the_whole_screen_again(monkeypatch):
+    async def script(press):
+        await press()
+        sent, app = [], press.app
+        monkeypatch.setattr(
+            app, "_display", lambda _, update: update and sent.append(update.render_segments(app.console))
+        )
+        await press("q")
+        await press("escape")
+        assert "Save and stop" in "".join(sent) and "Average Q" not in "".join(sent)
+
+    drive(scene.StillFeed(), script, (160, 48))
+
+
 def test_troubles_show_in_words_that_are_not_read_as_markup():
     feed = scene.StillFeed(device="cpu", device_note="CUDA finds no GPU")
     feed.view = msgspec.structs.replace(feed.view, random=True, q_values=(math.nan, math.inf, -1e9, 0, 0, 0))

@@ -47,8 +47,8 @@ class Dialog(Panel):
     border_style = look.BLUE
 
     def draw(self, kind: Kind | None, screen: Size) -> None:
-        self.display = kind is not None
         if kind is None:
+            self.place(Region())  # hiding it would reorder every widget, and Textual would send them all
             return
         if kind == "small":
             self.place(screen.region)
