@@ -83,7 +83,10 @@ class Affine(Layer):
             self.bias_sigma = _parameter(shape[0], dtype=dtype)
 
     def affine(self, x: Tensor, noise: Tensor | None) -> Tensor:
-        y = (_rows(self.weight) @ x.T).T + self.bias  # this way round, oneDNN repacks the small operand
+        if self.weight.ndim == 2:
+            y = F.linear(x, self.weight, self.bias)
+        else:  # this way round, oneDNN repacks the small operand
+            y = (_rows(self.weight) @ x.T).T + self.bias
         if noise is None or not self.noise_sizes:
             return y
         before, after = torch.split(noise[:, self._noise].to(x.dtype), self.noise_sizes, 1)

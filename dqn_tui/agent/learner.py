@@ -126,7 +126,7 @@ class Learner:
             target = self._hand_over(
                 lambda: self._look_ahead(self.target, batch, noise[:, 2]).chunk(len(noise))
             )
-        minibatches = enumerate(batch.split(self._settings.batch_size))
+        minibatches = enumerate(batch.split(self._settings.batch_size) if len(noise) > 1 else [batch])
         return [Lesson(minibatch, noise[part], part, inputs, target) for part, minibatch in minibatches]
 
     @torch.no_grad()
@@ -134,7 +134,8 @@ class Learner:
         """Outputs for the next states, [B × T, actions, atoms]. `noise` has a row for each minibatch."""
         recurrent = self._settings.network == "recurrent"
         steps = batch.screens.shape[1] if recurrent else 1
-        noise = noise[:, None].expand(-1, steps * self._settings.batch_size, -1).flatten(0, 1)
+        if len(noise) > 1:
+            noise = noise[:, None].expand(-1, steps * self._settings.batch_size, -1).flatten(0, 1)
         if not recurrent:
             return network.forward(batch.screens[:, -self._settings.frame_stack :], Context(noise))
         outputs = network.forward(batch.screens.flatten(0, 1)[:, None], Context(noise, steps))

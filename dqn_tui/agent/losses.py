@@ -13,7 +13,7 @@ _MUNCHAUSEN_TEMPERATURE = 0.03
 
 def chosen(outputs: Tensor, actions: Tensor) -> Tensor:
     """Each row's output for its own action. [M, actions, atoms] and [M] give [M, atoms]."""
-    return outputs.take_along_dim(actions[:, None, None], 1).squeeze(1)
+    return outputs.gather(1, actions.view(-1, 1, 1).expand(-1, 1, outputs.shape[2])).squeeze(1)
 
 
 def q_target(returns: Tensor, discounts: Tensor, next_value: Tensor) -> Tensor:

@@ -28,7 +28,10 @@ def loss_and_errors(
         bonus = losses.munchausen_bonus(network.q_values(outputs.detach()), actions)
         returns = returns.add(bonus, alpha=settings.munchausen)
     predicted = losses.chosen(outputs, actions)
-    ahead = losses.chosen(valuing, network.q_values(choosing).argmax(1))
+    if choosing is valuing and not settings.categorical:
+        ahead = valuing.amax(1)
+    else:
+        ahead = losses.chosen(valuing, network.q_values(choosing).argmax(1))
     if settings.categorical:
         targets = losses.categorical_target(returns, discounts, ahead, network.support)
         each = losses.kl_loss(predicted, targets)

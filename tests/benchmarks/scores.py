@@ -20,7 +20,7 @@ if __name__ == "__main__":
         run = Run(Path("run"))
         trainer = harness.start("--game", game, "--run-dir", run, "--eval-period-steps", 0, *flags)
         harness.wait_for(run.exists)
-        while (left := 60 * float(minutes) - 0.5 - link.status_of(run).seconds) > 0:
+        while (left := 60 * float(minutes) - 1 - link.status_of(run).seconds) > 0:
             assert trainer.poll() is None, trainer.stdout.read()
             time.sleep(min(10, max(0.05, left - 1)))
         trainer.terminate()
