@@ -1,3 +1,18 @@
 """Watch the DQN of Mnih et al. (2015) learn to play Atari in your terminal."""
 
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dqn_tui.api import load_agent, train
+    from dqn_tui.errors import UserError
+
+__all__ = ["UserError", "load_agent", "train"]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> object:
+    """On first use, because every command imports this package."""
+    if name in __all__:
+        return getattr(importlib.import_module("dqn_tui.api"), name)
+    raise AttributeError(f"module 'dqn_tui' has no attribute {name!r}")

@@ -21,3 +21,9 @@ def suggestion(typed: str, known: Iterable[str], otherwise: str) -> str:
     by_lower = {name.lower(): name for name in known}
     near = difflib.get_close_matches(typed.lower()[:100], by_lower, n=3, cutoff=0.7)
     return f"did you mean {' or '.join(by_lower[name] for name in near)}?" if near else otherwise
+
+
+def explain(error: Exception) -> str:
+    """Any error in one line, for someone who cannot see the process that it ended."""
+    first_line = str(error).partition("\n")[0]
+    return first_line if isinstance(error, UserError) else f"{type(error).__name__}: {first_line}"

@@ -1,6 +1,7 @@
 """Every setting of a run, with the paper's values as defaults, and the one way to read them."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -199,17 +200,22 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise UserError(f'{path} is not valid TOML: {error}; write lines like steps = "50M".') from None
+    return read_table(table, str(path))
+
+
+def read_table(table: Mapping[str, object], source: str) -> dict[str, Any]:
+    """Settings by name, each checked. `source` says in a refusal where they came from."""
     values = {}
     for key, value in table.items():
         name = key.strip().lower().replace("-", "_")
         if isinstance(value, dict):
-            raise UserError(f"{path} has a [{key}] table; put every setting at the top level.")
+            raise UserError(f"{source} has a [{key}] table; put every setting at the top level.")
         if name not in FIELDS:
             hint = suggestion(name, FIELDS, "`dqn-tui --help` lists the settings.")
-            raise UserError(f"{path} has the unknown key {key!r}; {hint}")
+            raise UserError(f"{source} has the unknown key {key!r}; {hint}")
         if name in values:
-            raise UserError(f"{path} sets {name} twice; keep one.")
-        values[name] = FIELDS[name].read(value, f"{key} in {path}")
+            raise UserError(f"{source} sets {name} twice; keep one.")
+        values[name] = FIELDS[name].read(value, f"{key} in {source}")
     return values
 
 

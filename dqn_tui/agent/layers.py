@@ -113,7 +113,7 @@ class LSTM(Affine):
         memory = context.memory
         if memory is None:
             memory = x.new_zeros(len(inputs), 2, HIDDEN, dtype=torch.float32)
-        (hidden, cell), outputs = memory.unbind(1), []
+        (hidden, cell), outputs = memory.clone().unbind(1), []
         for step_input in inputs.unbind(1):
             gates = torch.addmm(step_input, hidden.to(x.dtype), self.recurrent_weight.T).float()
             write, keep, new, read = gates.chunk(4, 1)
@@ -121,7 +121,7 @@ class LSTM(Affine):
             hidden = read.sigmoid() * cell.tanh()
             outputs.append(hidden)
         if context.memory is not None:
-            context.memory.copy_(torch.stack([hidden, cell], 1))
+            context.memory.copy_(torch.stack([hidden, cell], 1).detach())
         return torch.stack(outputs, 1).flatten(0, 1)
 
 
@@ -152,12 +152,14 @@ class Output(Affine):
         """Normalised units are large, and random weights over them would drown the first rewards."""
         return super().initial(name, uniform * (not self._shape.layer_norm), noise_scale)
 
+    def activations(self, x: Tensor) -> Tensor:
+        """What this layer reads, [M, units]: the last hidden layer, or a linear network's pixels."""
+        if self._shape.kind == "linear":
+            return F.pixel_shuffle(x, BLOCK).flatten(1).float() / self._divisor
+        return x.relu().float() if self._shape.kind == "nature" else x
+
     def forward(self, x: Tensor, context: Context) -> Tensor:
-        shape = self._shape
-        if shape.kind == "linear":
-            x = F.pixel_shuffle(x, BLOCK).flatten(1).float() / self._divisor
-        elif shape.kind == "nature":
-            x = x.relu().float()
+        shape, x = self._shape, self.activations(x)
         streams = x.chunk(shape.streams, 1) if shape.streams > 1 else [x]
         ys = [self.affine(stream, context.noise).reshape(len(x), -1, shape.atoms) for stream in streams]
         if not shape.dueling:

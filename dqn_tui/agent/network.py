@@ -1,10 +1,12 @@
 """The Q-network of Mnih et al. 2015, and its variants."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from dqn_tui.agent import layers
@@ -58,6 +60,14 @@ class Network(nn.Module):
         support = torch.linspace(-shape.value_limit, shape.value_limit, shape.atoms)
         self.register_buffer("support", support, persistent=False)
 
+    @classmethod
+    def holding(
+        cls, shape: Architecture, arrays: Mapping[str, NDArray[Any]], dtype: torch.dtype
+    ) -> "Network":
+        network = cls(shape, dtype)
+        network.load({name: torch.from_numpy(array) for name, array in arrays.items()})
+        return network
+
     def encode(self, blocks: Tensor) -> Tensor:
         """[M, stack, 441, 16] uint8 to the first layer's input, [M, stack × 16, 21, 21] channels-last."""
         # Viewed as one 16-byte number, a block moves in one instruction.
@@ -69,9 +79,13 @@ class Network(nn.Module):
         return x.permute(0, 3, 1, 2)
 
     def forward(self, blocks: Tensor, context: Context = _PLAIN) -> Tensor:
-        x = self.encode(blocks)
+        outputs: Tensor = self.output(self.hidden(self.encode(blocks), context), context)
+        return outputs
+
+    def hidden(self, x: Tensor, context: Context) -> Tensor:
+        """What `encode` gives, through all layers but the last."""
         for layer in self.children():
-            x = layer(x, context)
+            x = x if layer is self.output else layer(x, context)
         return x
 
     def q_values(self, outputs: Tensor) -> Tensor:

@@ -19,8 +19,14 @@ def q_values(
     return network.q_values(network.forward(to_blocks(stacks), Context(noise, memory=memory)))
 
 
+def epsilon_greedy(
+    best: NDArray[np.int64], actions: int, epsilon: float, rng: np.random.Generator
+) -> NDArray[np.int64]:
+    return np.where(rng.random(len(best)) < epsilon, rng.integers(actions, size=len(best)), best)
+
+
 class Explorer:
-    """ε-greedy for N games.
+    """ε-greedy for N games in training.
 
     A random action is held for a number of steps drawn from a zeta law with exponent 2, and at most
     `hold_max_steps` (Dabney et al. 2021).

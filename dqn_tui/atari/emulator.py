@@ -14,6 +14,8 @@ ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
 # Some games count their score in six digits. When that overflows, the reward is this much too low.
 _SCORE_WRAP = 1_000_000
+# What SB3's and CleanRL's wrappers do after a lost life. After a reset, they leave out the first.
+_LIFE_START = np.array([0, 1, 2])
 
 
 class Step(NamedTuple):
@@ -56,6 +58,7 @@ class Emulator:
         self.count = count
         self._env = _make(game, protocol, count, threads, stack_num=stack, frameskip=protocol.frame_skip)
         self.action_names = tuple(action.name for action in self._env.ale.get_action_set())
+        self._fire_start = protocol.fire_start and self.action_names[1] == "FIRE"
 
     def reset(self, entropy: Sequence[int]) -> Step:
         """Start new games. The same entropy and actions always give the same games."""
@@ -65,7 +68,15 @@ class Emulator:
         self._last = Step(
             stacks, zeros.astype(np.float32), zeros, zeros.astype(np.int32), info["lives"], no, no, no
         )
+        self._life_steps = np.ones(self.count, np.int64)
         return self._last
+
+    def overruled(self, actions: NDArray[np.int64]) -> NDArray[np.int64]:
+        """`actions`, except where the protocol starts a life for the agent."""
+        if not self._fire_start:
+            return actions
+        starting = self._life_steps < len(_LIFE_START)
+        return np.where(starting, _LIFE_START.take(self._life_steps, mode="clip"), actions)
 
     def send(self, actions: NDArray[np.int64]) -> None:
         """Begin a step in the emulator's own threads."""
@@ -86,6 +97,8 @@ class Emulator:
             game_over=game_over,
             ended=game_over | cut,
         )
+        if self._fire_start:
+            self._life_steps = np.where(self._last.life_lost, 0, self._life_steps * going_on + 1)
         return self._last
 
 

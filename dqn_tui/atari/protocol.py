@@ -16,6 +16,7 @@ class Protocol(msgspec.Struct, frozen=True, kw_only=True):
     noop_max: int = 30
     frame_skip: int = 4
     max_frames: int = 18_000
+    fire_start: bool = False  # FIRE is pressed for the agent when a life begins, as SB3 and CleanRL do
 
     @classmethod
     def of(cls, settings: Settings, max_frames: int) -> "Protocol":
@@ -29,12 +30,24 @@ class Protocol(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def comparable(self) -> bool:
-        """Whether games are those of the paper's table. Actions and frame skip belong to the agent."""
-        return self == Protocol(full_actions=self.full_actions, frame_skip=self.frame_skip)
+        """Whether games are those of the paper's table. How the agent acts in them is its own affair."""
+        return self.limited(Protocol().max_frames) == self
+
+    def limited(self, max_frames: int) -> "Protocol":
+        """The same way of acting, in games with no-op starts, no sticky actions, and this limit."""
+        usual = Protocol()
+        return msgspec.structs.replace(
+            self, sticky_actions=usual.sticky_actions, noop_max=usual.noop_max, max_frames=max_frames
+        )
+
+    @property
+    def steps_per_second(self) -> float:
+        """At the console's speed."""
+        return FRAMES_PER_SECOND / self.frame_skip
 
     def describe(self) -> str:
         sticky = f"sticky actions {self.sticky_actions:g}" if self.sticky_actions else "no sticky actions"
         return (
             f"{'all 18' if self.full_actions else 'minimal'} actions, {sticky}, up to {self.noop_max} "
             f"no-ops, {self.frame_skip} frames a step, at most {self.max_frames:,} frames a game"
-        )
+        ) + ", FIRE pressed at each new life" * self.fire_start

@@ -27,6 +27,20 @@ class Reference(msgspec.Struct, frozen=True):
             f"random {units.score(self.random)}, human {units.score(self.human)}, DQN {units.score(self.dqn)}"
         )
 
+    def ranking(self) -> list[tuple[str, float]]:
+        """The best first."""
+        players = [("Random play", self.random), ("Paper's human", self.human), ("Paper's DQN", self.dqn)]
+        return sorted(players, key=lambda player: -player[1])
+
+    def place(self, score: float) -> str:
+        """Where a score stands among these, in words."""
+        names = {"random play": self.random, "the paper's human": self.human, "its DQN": self.dqn}
+        beaten = [name for name, level in names.items() if score > level]
+        if len(beaten) in (0, len(names)):
+            return f"{'above' if beaten else 'no better than'} random play, the paper's human and its DQN"
+        rest = " and ".join(name for name in names if name not in beaten)
+        return f"above {' and '.join(beaten)}, below {rest}"
+
 
 class Summary(msgspec.Struct, frozen=True):
     mean: float

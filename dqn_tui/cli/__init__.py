@@ -3,14 +3,16 @@
 import signal
 import sys
 
-from dqn_tui.cli import commands, parser
+from dqn_tui.cli import agents, commands, parser
 from dqn_tui.errors import UserError
 
 
 def main() -> None:
     try:
         options = parser.parse(sys.argv[1:])
-        status = getattr(commands, options.command)(options)
+        status = getattr(agents if options.command in parser.AGENT_COMMANDS else commands, options.command)(
+            options
+        )
         sys.stdout.flush()
     except UserError as error:
         print(error, file=sys.stderr)

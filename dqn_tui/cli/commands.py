@@ -1,17 +1,15 @@
-"""What each command does. Each takes the parsed options and gives the exit status."""
+"""The commands that train and manage runs. Each takes the parsed options and gives the exit status."""
 
-import os
-import sys
 import time
 from argparse import Namespace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from dqn_tui import presets, settings, units
+from dqn_tui import presets
 from dqn_tui.atari import games as game_names
 from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.cli import output
+from dqn_tui.cli.options import given, on_terminal
 from dqn_tui.errors import UserError
 from dqn_tui.runs import directory
 from dqn_tui.runs.directory import Run
@@ -21,24 +19,10 @@ if TYPE_CHECKING:
     from dqn_tui.runs.launch import Claim
 
 
-def _given(options: Namespace) -> dict[str, Any]:
-    """The settings that were given, by flag or by file, with the game under its proper name."""
-    values = settings.read_toml(options.config) if getattr(options, "config", None) else {}
-    if values.get("preset", preset := getattr(options, "preset", None)) != preset and preset:
-        raise UserError(
-            f"{options.config} holds the settings of the {values['preset']} preset, which would override "
-            f"those of --preset {preset}; leave out one of the two."
-        )
-    values |= {name: value for name, value in vars(options).items() if name in settings.FIELDS}
-    if "game" in values:
-        options.typed_game, values["game"] = values["game"], game_names.find(values["game"])
-    return values
-
-
 def train(options: Namespace) -> int:
     from dqn_tui.runs import launch
 
-    values = _given(options)
+    values = given(options)
     if "game" not in values:
         raise UserError("Name a game, as in `dqn-tui --game SpaceInvaders`; `dqn-tui --help` has the rest.")
     chosen = presets.build(values)
@@ -55,7 +39,7 @@ def train(options: Namespace) -> int:
 def resume(options: Namespace) -> int:
     from dqn_tui.runs import launch
 
-    changes = _given(options)
+    changes = given(options)
     states = {State.STOPPED, State.CRASHED} | ({State.FINISHED} if "steps" in changes else set())
     try:
         run = directory.find(options.run, lambda run: run.status().state in states)
@@ -72,7 +56,7 @@ def _open(target: "Claim | Run", options: Namespace, note: str = "") -> int:
     """Show a run, first starting its trainer if it has been claimed for one."""
     run, claim = (target, None) if isinstance(target, Run) else (target.run, target)
     chosen = claim.settings if claim else run.settings()
-    if not options.headless and sys.stdout.isatty() and sys.stdin.isatty():
+    if not options.headless and on_terminal():
         trainer = claim.spawn() if claim else None  # first, so that torch loads while Textual does
         from dqn_tui.ui import session
 
@@ -123,50 +107,8 @@ def games(options: Namespace) -> int:
     return 0
 
 
-def _weights_file(agent: str | None) -> Path:
-    if agent and (os.path.isfile(path := os.path.expanduser(agent)) or agent.endswith(".safetensors")):  # noqa: PTH111, PTH113
-        return Path(path)
-    run = directory.find(agent, lambda run: run.latest_weights.exists(), "run with weights")
-    if not run.best_weights.exists() and not run.latest_weights.exists():
-        raise UserError(f"{run} has no weights yet; wait until it has started.")
-    return run.best_weights if run.best_weights.exists() else run.latest_weights
-
-
-def eval(options: Namespace) -> int:
-    from dqn_tui.runs import weights
-
-    values, agent, player = _given(options), None, "random play"
-    if options.random:
-        if options.agent or "eval_epsilon" in values or "game" not in values:
-            raise UserError(
-                "--random takes a game and no agent or --epsilon, as in `dqn-tui eval --random --game Pong`."
-            )
-        values["eval_epsilon"] = 1.0
-    else:
-        path = _weights_file(options.agent)
-        agent = weights.read(path)
-        player = f"{path} (step {agent.header.step:,})"
-        if values.setdefault("game", agent.header.game) != agent.header.game:
-            raise UserError(
-                f"{path} was trained on {agent.header.game}, not {values['game']}; leave out --game."
-            )
-    chosen = presets.build(values)
-
-    from dqn_tui.jobs.evaluate import evaluate
-
-    for report in evaluate(
-        chosen.game, agent, chosen.eval_episodes, chosen.eval_epsilon, chosen.seed, chosen.device
-    ):
-        output.print_activity(
-            f"{len(report.scores)} of {chosen.eval_episodes} games, mean {units.score(report.mean)}"
-        )
-    output.print_activity("")
-    output.print_json(report) if options.json else output.print_evaluation(report, player)
-    return 0
-
-
 def bench(options: Namespace) -> int:
-    chosen = presets.build({"game": "SpaceInvaders"} | _given(options))
+    chosen = presets.build({"game": "SpaceInvaders"} | given(options))
 
     from dqn_tui.jobs.bench import measure
 

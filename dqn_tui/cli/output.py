@@ -65,6 +65,10 @@ def print_activity(text: str) -> None:
         print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
 
 
+def print_written(path: Path, what: str) -> None:
+    print(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB): {what}.")
+
+
 def _print_table(rows: Sequence[Sequence[str]], alignments: str) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

@@ -1,6 +1,7 @@
 """The grammar of the command line. Flags for settings are made from `Settings` itself."""
 
 import argparse
+import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, NoReturn
 
 import dqn_tui
 from dqn_tui.errors import UserError, suggestion
+from dqn_tui.runs.messages import USUAL_STATES
 from dqn_tui.settings import FIELDS, RESUMABLE, USUAL_STICKINESS, Field
 
 COMMANDS = {
@@ -19,9 +21,17 @@ COMMANDS = {
     "save": "save a checkpoint of a live run, and keep its weights",
     "stop": "save a live run and stop it",
     "eval": "score an agent, or random play, by the paper's protocol",
+    "watch": "watch an agent play, with its values and saliency",
+    "play": "play a game yourself, against the paper's scores",
+    "record": "write a GIF of an agent playing",
+    "embed": "map the states as an agent's last hidden layer sees them",
+    "export": "write an agent as one small file of weights",
     "games": "list the games",
     "bench": "measure how fast this machine trains",
 }
+AGENT_COMMANDS = ("eval", "watch", "play", "record", "embed", "export")
+_SECONDS = Field("seconds", float, (), 60, "most seconds of the game to record", 0.1, 1800)
+_STATES = Field("states", int, (), USUAL_STATES, "states to map", 100, 20_000)
 _METAVARS = {int: "N", float: "X"}
 
 
@@ -34,6 +44,7 @@ class _Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         message = message.removeprefix("argument ").replace(": expected one argument", " needs a value")
+        message = re.sub("the following arguments are required: ([^/]*).*", r"\1 is needed", message)
         raise UserError(f"{message}; see `{self.prog} --help`.")
 
     def add_setting(self, field: Field, flag: str = "", shown: bool = True, default: bool = True) -> None:
@@ -49,7 +60,7 @@ class _Parser(argparse.ArgumentParser):
             options["metavar"] = "|".join(field.choices) or _METAVARS.get(field.kind, field.name.upper())
         if field.name == "sticky_actions":
             options |= {"nargs": "?", "const": USUAL_STICKINESS}
-        self.add_argument(flag, default=argparse.SUPPRESS, **options)
+        self.add_argument(flag, default=argparse.SUPPRESS if field.name in FIELDS else value, **options)
 
     def add_settings(self, shown: Iterable[str], default: bool = True) -> None:
         self.add_argument("--config", type=_path, metavar="FILE.toml", help="settings; flags override them")
@@ -63,9 +74,16 @@ class _Parser(argparse.ArgumentParser):
 
     def add_display(self) -> None:
         self.add_argument("--headless", action="store_true", help="print progress, with no dashboard")
+        self.add_render()
+
+    def add_render(self) -> None:
         self.add_argument(
             "--render", choices=("blocks", "ascii"), default="blocks", help="the game's picture"
         )
+
+    def add_output(self, metavar: str, text: str, required: bool = True) -> None:
+        self.add_argument("--output", "-o", type=_path, required=required, metavar=metavar, help=text)
+        self.add_argument("--force", action="store_true", help="replace it if it exists")
 
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="print JSON and nothing else")
@@ -102,9 +120,8 @@ def _train_parser() -> _Parser:
     return parser
 
 
-def _command_parser(command: str) -> _Parser:
-    parser = _Parser(command, description=f"{COMMANDS[command].capitalize()}.")
-    if command in ("runs", "games", "eval", "bench"):
+def _add_run_options(parser: _Parser, command: str) -> None:
+    if command in ("runs", "games", "bench"):
         parser.add_json()
     else:
         parser.add_run()
@@ -118,16 +135,33 @@ def _command_parser(command: str) -> _Parser:
         parser.add_settings(RESUMABLE, default=False)
     if command == "bench":
         parser.add_settings(("game", "preset", "envs", "device", "precision", "threads"))
+
+
+def _add_agent_options(parser: _Parser, command: str) -> None:
+    usual = "none; one gives advice" if command == "play" else "the newest run"
+    text = f"a run, a weights file, or with --game, a DQN of SB3 or CleanRL (default: {usual})"
+    parser.add_argument("agent", nargs="?", metavar="AGENT", help=text)
+    parser.add_setting(FIELDS["game"])
+    if command == "export":
+        parser.add_output("FILE.safetensors", "the file to write")
+        parser.add_argument("--exact", action="store_true", help="keep float32, at twice the size")
+        return
+    parser.add_setting(FIELDS["seed"], default=command not in ("watch", "play"))
+    if command != "play":
+        parser.add_setting(FIELDS["eval_epsilon"], "--epsilon")
+    if command in ("watch", "play", "embed"):
+        parser.add_render()
     if command == "eval":
-        parser.add_argument(
-            "agent", nargs="?", metavar="AGENT", help="a run, or a weights file (default: the newest run)"
-        )
         parser.add_argument("--random", action="store_true", help="the paper's random player, on --game")
         parser.add_setting(FIELDS["eval_episodes"], "--episodes")
-        parser.add_setting(FIELDS["eval_epsilon"], "--epsilon")
-        for name in ("game", "seed", "device"):
-            parser.add_setting(FIELDS[name])
-    return parser
+        parser.add_setting(FIELDS["device"])
+        parser.add_json()
+    if command == "record":
+        parser.add_output("FILE.gif", "the file to write")
+        parser.add_setting(_SECONDS)
+    if command == "embed":
+        parser.add_output("FILE.png", "write a figure, in place of opening the map", required=False)
+        parser.add_setting(_STATES)
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
@@ -137,4 +171,6 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if command not in COMMANDS:
         hint = suggestion(command, COMMANDS, "to train, use `dqn-tui --game GAME`.")
         raise UserError(f"There is no command {command[:60]!r}; {hint}")
-    return _command_parser(command).parse(arguments[1:])
+    parser = _Parser(command, description=f"{COMMANDS[command][0].upper()}{COMMANDS[command][1:]}.")
+    (_add_agent_options if command in AGENT_COMMANDS else _add_run_options)(parser, command)
+    return parser.parse(arguments[1:])

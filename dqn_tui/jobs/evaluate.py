@@ -16,6 +16,7 @@ from dqn_tui.atari.protocol import Protocol
 from dqn_tui.atari.scores import Reference
 from dqn_tui.jobs.streams import Stream
 from dqn_tui.runs.weights import Weights
+from dqn_tui.settings import Settings
 
 _MAX_AT_ONCE = 32
 RANDOM_BASELINE = Protocol(frame_skip=6)  # the paper's random player picks an action ten times a second
@@ -68,8 +69,7 @@ class Evaluator:
             stacks = torch.from_numpy(np.concatenate([step.stacks for step in playing.values()]))
             with cuda.fixed_kernels():
                 best = policy.q_values(network, stacks.to(memory.device), memory).argmax(1).cpu().numpy()
-        explorer = policy.Explorer(len(playing), len(self._emulators[0].action_names))
-        return explorer.choose(lambda: best, epsilon, rng)[0]
+        return policy.epsilon_greedy(best, len(self._emulators[0].action_names), epsilon, rng)
 
     def _step(self, emulators: list[Emulator], actions: NDArray[np.int64]) -> dict[Emulator, Step]:
         """No more emulators run at once than there are cores for."""
@@ -79,7 +79,7 @@ class Evaluator:
                 waited_for = emulators[index - self._cores]
                 steps[waited_for] = waited_for.receive()
             if index < len(emulators):
-                emulators[index].send(actions[index : index + 1])
+                emulators[index].send(emulators[index].overruled(actions[index : index + 1]))
         return steps
 
 
@@ -95,18 +95,21 @@ class Report(msgspec.Struct, frozen=True):
     protocol: dict[str, object]
 
 
-def evaluate(
-    game: str, weights: Weights | None, episodes: int, epsilon: float, seed: int, device: str
-) -> Iterator[Report]:
+def evaluate(weights: Weights | None, settings: Settings) -> Iterator[Report]:
     """Fresh games for stored weights, or for random play. Yields a report whenever a game ends."""
-    host = hardware.choose(device)
+    game, episodes, epsilon, seed = (
+        settings.game,
+        settings.eval_episodes,
+        settings.eval_epsilon,
+        settings.seed,
+    )
+    host = hardware.choose(settings.device, settings.precision, settings.threads)
     hardware.keep_freed_memory()
     hardware.tune_thread(min(host.cores, 2))
     protocol, network = RANDOM_BASELINE, None
     if weights:
         protocol = weights.header.protocol
-        network = Network(weights.header.network, host.dtype).to(host.device)
-        network.load({name: torch.from_numpy(array) for name, array in weights.tensors.items()})
+        network = Network.holding(weights.header.network, weights.tensors, host.dtype).to(host.device)
     paper = scores.reference(game, protocol)
     rules = {**msgspec.structs.asdict(protocol), "epsilon": epsilon, "episodes": episodes}
     evaluator = Evaluator(game, protocol, network.shape.stack if network else 1, host.cores)

@@ -13,6 +13,7 @@ from typing import NoReturn
 
 import msgspec
 
+from dqn_tui import errors
 from dqn_tui.errors import UserError
 from dqn_tui.jobs.reporter import Reporter
 from dqn_tui.runs.directory import Run
@@ -67,12 +68,10 @@ def _train(run: Run, settings: Settings, reporter: Reporter) -> int:
 
 
 def explain(error: Exception) -> str:
-    if isinstance(error, UserError):
-        return str(error)
-    first_line = str(error).partition("\n")[0]
-    if type(error).__name__ in ("OutOfMemoryError", "MemoryError") or "out of memory" in first_line:
+    words = errors.explain(error)
+    if words.startswith(("OutOfMemoryError", "MemoryError")) or "out of memory" in words:
         return "Memory ran out; resume with a lower --replay-capacity, or on a GPU with --replay-memory host."
-    return f"{type(error).__name__}: {first_line}"
+    return words
 
 
 def headless(claim: Claim, intro: str) -> int:

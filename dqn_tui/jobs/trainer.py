@@ -10,8 +10,9 @@ from dqn_tui import units
 from dqn_tui.agent import hardware, replay
 from dqn_tui.agent.dqn import Agent
 from dqn_tui.atari import scores
+from dqn_tui.atari.clock import PLAYBACK_SPEEDS
 from dqn_tui.atari.emulator import Emulator
-from dqn_tui.atari.protocol import FRAMES_PER_SECOND, Protocol
+from dqn_tui.atari.protocol import Protocol
 from dqn_tui.jobs.checkpoint import Checkpoints, Place
 from dqn_tui.jobs.evaluate import Evaluator
 from dqn_tui.jobs.history import History
@@ -22,7 +23,7 @@ from dqn_tui.jobs.show import WATCH_SECONDS, Show
 from dqn_tui.jobs.streams import Stream
 from dqn_tui.jobs.train import Training
 from dqn_tui.runs.directory import Run
-from dqn_tui.runs.messages import PLAYBACK_SPEEDS, Answer, Command, Evaluation, State
+from dqn_tui.runs.messages import Answer, Command, Evaluation, State
 from dqn_tui.settings import Settings
 
 _REPORT_SECONDS = 0.25
@@ -35,7 +36,7 @@ class Trainer:
         host = hardware.choose(settings.device, settings.precision, settings.threads)
         reporter.update(device=str(host.device), device_note=host.note)
         protocol = Protocol.of(settings, settings.max_game_frames)
-        player = Player(settings, hardware.choose("cpu").dtype)
+        player = Player.of_run(settings, hardware.choose("cpu").dtype)
         agent = Agent(settings, len(player.action_names), host, reporter.notify)
         checkpoints = Checkpoints(run, settings)
         self._training = training = Training(settings, agent, checkpoints.journal)
@@ -55,7 +56,7 @@ class Trainer:
         training.start_games(
             Emulator(settings.game, protocol, settings.frame_stack, settings.envs, host.cores)
         )
-        self._show = Show(player, reporter.server, FRAMES_PER_SECOND / settings.frame_skip)
+        self._show = Show(player, reporter.server, protocol.steps_per_second)
 
         rules = Protocol.of(settings, settings.eval_max_frames)
         self._evaluator = Evaluator(settings.game, rules, settings.frame_stack, host.cores)
@@ -85,7 +86,7 @@ class Trainer:
                 if time.monotonic() - self._reported >= _REPORT_SECONDS:
                     self._report()
         finally:
-            self._show.close()
+            self._show.clock.close()
         self._report()
         for asker in self._stop_askers:
             asker.set_result(Answer(True, f"Saved and stopped at step {self._training.step:,}."))
@@ -171,8 +172,8 @@ class Trainer:
         """The answer, unless it has to wait for the disk."""
         step = self._training.step
         match command.verb:
-            case "save":
-                self._saver.request(keep_weights=True, asker=asker)
+            case "save" | "checkpoint":
+                self._saver.request(keep_weights=command.verb == "save", asker=asker)
             case "stop":
                 self._stop(asker)
             case _ if self._stopping:
@@ -196,12 +197,12 @@ class Trainer:
             case "advance":
                 if not self._paused:
                     return Answer(False, "Pause first, then step.")
-                self._show.advance()
+                self._show.clock.advance()
                 return Answer(True, "One step on.")
             case "speed":
                 if command.value not in PLAYBACK_SPEEDS:
                     return Answer(False, f"The speeds are {PLAYBACK_SPEEDS}.")
-                self._show.speed = command.value
+                self._show.clock.speed = command.value
                 return Answer(True, f"The game plays at {command.value:g}× the console's speed.")
         return None
 
@@ -222,7 +223,7 @@ class Trainer:
             history.flush()
         except OSError as error:
             self._saver.report(error)
-        show.paused, show.evaluating = self._paused, bool(self._evaluation)
+        show.clock.paused, show.evaluating = self._paused, bool(self._evaluation)
         show.epsilon = settings.eval_epsilon if self._evaluation else settings.epsilon(step)
         show.offer_weights(self._training.agent.learner.weights)
         self._reporter.update(
@@ -232,7 +233,7 @@ class Trainer:
             steps_per_second=history.steps_per_second,
             score=history.score,
             replay_size=history.replay_size,
-            playback_speed=show.speed,
+            playback_speed=show.clock.speed,
             evaluation=self._evaluation,
             saved_step=self._saver.saved_step,
             problem=self._saver.problem,

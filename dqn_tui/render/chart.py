@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from dqn_tui import units
 from dqn_tui.render.series import Series
 
-Role = Literal["dots", "line", "marks", "axis", "level"]
+Role = Literal["dots", "line", "marks", "axis", "level", "alarms", "cursor"]
 Cell = tuple[str, Role]
 MARK = "◆"
 
@@ -24,10 +24,13 @@ class Chart(NamedTuple):
     x_start: float = 0
     x_end: float = 0  # or the last point, if that is further
     from_zero: bool = False
+    events: Sequence[tuple[float, Cell]] | None = None  # by x, in a row of their own under the data
+    cursor: float | None = None  # the x of an upright line
 
 
 def draw(chart: Chart, width: int, height: int) -> list[list[Cell]]:
     """`height` rows of runs of text, `width` wide; no rows if there is no data or no room."""
+    height -= chart.events is not None
     if width < 10 or height < 1:
         return []
     dots, line, marks = (
@@ -73,6 +76,18 @@ def draw(chart: Chart, width: int, height: int) -> list[list[Cell]]:
         if low <= value <= high and row not in taken:
             taken.add(row)
             _lay_level(grid[row], f"{name} {units.score(value)}")
+
+    def column(x: float) -> int:
+        return min(len(grid[0]) - 1, int((x - chart.x_start) / x_span * len(grid[0])))
+
+    if chart.events is not None:
+        grid.append([(" ", "axis")] * len(grid[0]))
+        for place, cell in chart.events:
+            grid[-1][column(place)] = cell
+    if chart.cursor is not None:
+        for cells in grid:
+            character = cells[column(chart.cursor)][0]
+            cells[column(chart.cursor)] = ("│" if character == " " else character, "cursor")
     return [
         [
             (f"{texts.get(index, ''):>{margin_width - 1}} "[:margin_width] if texts else "", "axis"),

@@ -1,9 +1,13 @@
 """A series of any length in bounded space, so that drawing a long run costs no more than a short one."""
 
+import math
+from collections.abc import Sequence
+
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+SPARKS = "▁▂▃▄▅▆▇█"
 _KEPT = 1024
 _NONE = np.zeros(0)
 
@@ -41,3 +45,13 @@ class Series(msgspec.Struct, frozen=True, eq=False):
             np.maximum.reduceat(self.high, starts),
             weight,
         )
+
+
+def shares(values: Sequence[float]) -> list[float]:
+    """Where each stands between the lowest and the highest. Q-values differ by only a few percent."""
+    low, span = min(values), max(values) - min(values)
+    return [(value - low) / span if 0 < span < math.inf and math.isfinite(value) else 0 for value in values]
+
+
+def sparks(values: Sequence[float]) -> str:
+    return "".join(SPARKS[round(share * (len(SPARKS) - 1))] for share in shares(values))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+SCREEN_WIDTH = 160
 _SPRITE_VOTE = 2.1  # against 1 for scenery, because sprites have holes
 _SCENERY_SHARE = 0.08  # of the screen
 _SPECK_REACH, _SPECK_PIXELS = 3, 18  # a small thing has no more pixels than this, this near
@@ -22,7 +23,12 @@ class Picture(NamedTuple):
     thin: NDArray[np.bool_]  # [height, width]: the thing shown fills little of its block
 
 
-def _index_colours(screens: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+def frames(screens: bytes) -> NDArray[np.uint8]:
+    """A view's screens as an array, [2, height, 160, 3]."""
+    return np.frombuffer(screens, np.uint8).reshape(2, -1, SCREEN_WIDTH, 3)
+
+
+def index_colours(screens: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     """[..., 3] to indices and their colours, commonest first. Fifteen bits tell Atari's colours apart."""
     coarse = (screens >> 3).astype(np.uint16)
     keys = (coarse[..., 0] << 10 | coarse[..., 1] << 5 | coarse[..., 2]).astype(np.intp)
@@ -70,7 +76,7 @@ def _moving_specks(screen: NDArray[np.uint8], moved: NDArray[np.bool_]) -> tuple
 
 def colour_screen(screens: NDArray[np.uint8], height: int, width: int) -> Picture:
     """Two consecutive frames [2, H, W, 3] as one picture, which must be no larger than they are."""
-    (earlier, later), colours = _index_colours(screens)
+    (earlier, later), colours = index_colours(screens)
     screen = np.maximum(earlier, later)  # the rarer colour, because sprites flicker
     shape = (len(colours), height, width)
     ballots = screen.astype(np.intp) * (height * width) + _blocks(screen.shape, height, width)

@@ -5,6 +5,8 @@ from typing import Literal
 
 import msgspec
 
+USUAL_STATES = 3000  # on a map
+
 
 class State(enum.StrEnum):
     STARTING = "STARTING"
@@ -66,16 +68,17 @@ class View(msgspec.Struct, frozen=True, kw_only=True):
     screens: bytes  # the last two frames, [2, height, 160, 3]
     network_input: bytes  # the newest screen of the stack, [84, 84]
     action_names: tuple[str, ...]
-    q_values: tuple[float, ...]
+    q_values: tuple[float, ...]  # none when a person plays alone
     action: int
     random: bool
     score: float
     lives: int
     length: int
+    ended: bool = False
+    saliency: bytes = b""  # how much the chosen action's value depends on each pixel, [84, 84]
 
 
-PLAYBACK_SPEEDS = (0.25, 0.5, 1, 2, 4, 8)
-Verb = Literal["pause", "unpause", "save", "stop", "evaluate", "train", "advance", "speed"]
+Verb = Literal["pause", "unpause", "save", "checkpoint", "stop", "evaluate", "train", "advance", "speed"]
 
 
 class Command(msgspec.Struct, frozen=True, tag=True):

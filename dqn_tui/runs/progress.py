@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import time
+from collections.abc import Callable
 
 from dqn_tui import units
 from dqn_tui.runs.messages import State, Status
@@ -28,14 +29,15 @@ def summary(status: Status, settings: Settings) -> list[str]:
     return parts
 
 
-def _write(text: str) -> None:
+def write(text: str) -> None:
     """Training goes on when the terminal or the pipe has gone, or the disk behind it is full."""
     with contextlib.suppress(OSError):
         os.write(sys.stdout.fileno(), text.encode(errors="surrogateescape"))
 
 
 class Progress:
-    def __init__(self, settings: Settings, intro: str) -> None:
+    def __init__(self, settings: Settings, intro: str, write: Callable[[str], None] = write) -> None:
+        self._write = write
         self._settings, self._intro, self._terminal = settings, intro, sys.stdout.isatty()
         self._last_notice = self._last_line = 0.0
         self._state: State | None = None
@@ -44,12 +46,12 @@ class Progress:
         if status.state is self._state and not status.state.alive:
             return
         if self._state is None:
-            _write(self._intro)
+            self._write(self._intro)
         erase = "\r\x1b[K" if self._terminal else ""
         for notice in status.notices:
             if notice.time > self._last_notice:
                 self._last_notice = notice.time
-                _write(f"{erase}{notice.text}\n")
+                self._write(f"{erase}{notice.text}\n")
         parts = [str(status.state), *summary(status, self._settings)]
         if status.evaluation:
             parts.append(f"game {len(status.evaluation.scores)} of {status.evaluation.episodes}")
@@ -57,12 +59,12 @@ class Progress:
             parts.append(f"score {units.score(status.score)}")
         line = " | ".join(parts)
         if self._terminal:
-            _write(erase + self._with_bar(line, status) + ("" if status.state.alive else "\n"))
+            self._write(erase + self._with_bar(line, status) + ("" if status.state.alive else "\n"))
         elif status.state is not self._state or time.monotonic() - self._last_line >= _LINE_SECONDS:
             self._last_line = time.monotonic()
-            _write(line + "\n")
+            self._write(line + "\n")
         if status.state in (State.CRASHED, State.STALLED) and status.state is not self._state:
-            _write(f"{erase}{status.problem}\n")
+            self._write(f"{erase}{status.problem}\n")
         self._state = status.state
 
     def _with_bar(self, line: str, status: Status) -> str:

@@ -20,7 +20,19 @@ class Header(msgspec.Struct, frozen=True, tag_field="kind", tag="weights"):
 
 class Weights(NamedTuple):
     header: Header
-    tensors: tensorfile.Tensors  # float32, in PyTorch's usual layout
+    tensors: tensorfile.Tensors  # in PyTorch's usual layout
+
+    def for_play(self, dtype: str) -> "Weights":
+        """Without the noise that only training uses, and with the large tensors as `dtype`."""
+        header = msgspec.structs.replace(
+            self.header, network=msgspec.structs.replace(self.header.network, noisy=False)
+        )
+        tensors = {
+            name: array.astype(dtype if array.ndim == 4 or name.startswith("lstm") else "float32")
+            for name, array in self.tensors.items()
+            if not name.endswith("_sigma")
+        }
+        return Weights(header, tensors)
 
 
 def read(path: Path) -> Weights:

@@ -1,7 +1,9 @@
 """Widgets that send the terminal only the rows that changed, and only when asked to."""
 
+import functools
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Concatenate, ParamSpec, TypeVar
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -13,6 +15,8 @@ from textual.widget import Widget
 from dqn_tui.ui import look
 
 Line = list[Segment]
+_P = ParamSpec("_P")
+_C = TypeVar("_C", bound="Canvas")
 _STYLE_BYTES = 26  # about what the terminal is sent for each segment, besides its text
 
 
@@ -36,6 +40,22 @@ def bar(fraction: float, width: int, style: Style) -> Line:
     return [Segment("━" * filled, style), Segment("─" * (width - filled), look.BORDER)]
 
 
+def on_change(draw: Callable[Concatenate[_C, _P], None]) -> Callable[Concatenate[_C, _P], bool]:
+    """Makes a canvas's method draw unless that would repeat the last call, and say whether it did."""
+
+    @functools.wraps(draw)
+    def guarded(canvas: _C, /, *args: _P.args, **kwargs: _P.kwargs) -> bool:
+        call = (draw, canvas.plain, args, kwargs)
+        # A panel that is still being sent is left to finish, or a slow link would never show it whole.
+        if canvas.last_call is not None and (canvas.behind or canvas.last_call == call):
+            return False
+        draw(canvas, *args, **kwargs)
+        canvas.last_call = call
+        return True
+
+    return guarded
+
+
 class Canvas(Widget):
     """`paint` says what should be on screen, and `flush` sends it. Text is never read as markup."""
 
@@ -45,6 +65,7 @@ class Canvas(Widget):
         super().__init__()
         self.plain = False  # use seven-bit characters only
         self.area = Region()
+        self.last_call: object = None
         self._shown: dict[int, Line] = {}
         self._unsent: dict[int, Line] = {}
 
@@ -53,8 +74,9 @@ class Canvas(Widget):
         return bool(self._unsent)
 
     def place(self, area: Region) -> None:
+        """An empty area hides it. Hiding a widget would reorder them all, and Textual would send them all."""
         if area != self.area:
-            self.area, self._unsent = area, {}
+            self.area, self._unsent, self.last_call = area, {}, None
             self._shown.clear()
             self.styles.offset, self.styles.width, self.styles.height = area.offset, area.width, area.height
 

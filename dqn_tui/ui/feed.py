@@ -5,21 +5,20 @@ from collections.abc import Callable
 
 from dqn_tui.runs import link, metrics
 from dqn_tui.runs.directory import Run
-from dqn_tui.runs.messages import Command, State, View
+from dqn_tui.runs.messages import Command, State
 from dqn_tui.ui.curves import Curves
+from dqn_tui.ui.tape import Tape
 
 _HISTORY_SECONDS = 1
-_VALUES_KEPT = 40
 
 
 class Feed:
     """Every attribute is replaced whole and never changed, so the dashboard reads them without a lock."""
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: Run, steps_per_second: float) -> None:
+        self._run, self.weights_file = run, run.latest_weights
         self.status = run.status()
-        self.view: View | None = None
-        self.values: tuple[float, ...] = ()  # the highest Q-value of each of the last views
+        self.tape = Tape(steps_per_second)
         self.curves = Curves()
 
     def send(self, command: Command) -> str:
@@ -31,8 +30,7 @@ class Feed:
             snapshot = follower.next()
             self.status = snapshot.status
             if snapshot.view:
-                self.values = (*self.values, max(snapshot.view.q_values))[-_VALUES_KEPT:]
-                self.view = snapshot.view
+                self.tape.add(snapshot.view)
         follower.close()
 
     def follow_history(self, cancelled: Callable[[], bool]) -> None:

@@ -4,9 +4,14 @@ The dashboard keeps the terminal's own background and text colour. Its accents a
 256-colour palette, which read on a dark background and on a light one.
 """
 
+import functools
+
+from rich.color import Color
 from rich.style import Style
 
+from dqn_tui.render import palette
 from dqn_tui.render.chart import MARK
+from dqn_tui.render.series import SPARKS
 from dqn_tui.runs.messages import State
 
 TEXT = Style()
@@ -33,11 +38,22 @@ STATES = {
     State.CRASHED: RED,
 }
 
-SPARKS = "▁▂▃▄▅▆▇█"
+_DEPTHS = {"truecolor": palette.TRUE_COLOUR, "256": 256}
 _BRAILLE_TOP, _BRAILLE_BOTTOM = 0b00011011, 0b11100100
 
 # For the ASCII mode and the Linux console: one seven-bit character for each that the panels use.
-PLAIN = str.maketrans(f"╭╮╰╯─│╌·…±×━{MARK}{SPARKS}", "++++-|--~~x=*__..--=#") | {
+PLAIN = str.maketrans(f"╭╮╰╯─│╌·…±×━←→↑↓{MARK}{SPARKS}", "++++-|--~~x=<>^v*__..--=#") | {
     0x2800 + dots: ord(" '.:"[bool(dots & _BRAILLE_TOP) + 2 * bool(dots & _BRAILLE_BOTTOM)])
     for dots in range(256)
 }
+
+
+def depth(colour_system: str | None) -> int:
+    return _DEPTHS.get(colour_system or "", 16)
+
+
+@functools.lru_cache(4096)
+def style(*ink_and_paper: palette.Colour) -> Style:
+    return Style.from_color(
+        *(Color.from_ansi(c) if isinstance(c, int) else Color.from_rgb(*c) for c in ink_and_paper)
+    )

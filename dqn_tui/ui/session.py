@@ -1,4 +1,4 @@
-"""One sitting at the dashboard: opening it on a terminal, and what is said when it closes."""
+"""One sitting at a screen: opening it on a terminal, and what is said when the dashboard closes."""
 
 import os
 import select
@@ -9,14 +9,16 @@ import sys
 import threading
 
 from dqn_tui import units
+from dqn_tui.atari.protocol import FRAMES_PER_SECOND
 from dqn_tui.errors import UserError
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.launch import REFUSED, Claim
 from dqn_tui.runs.messages import State
 from dqn_tui.settings import Settings
-from dqn_tui.ui.app import Dashboard
+from dqn_tui.ui.apps.dashboard import Dashboard
 from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.panels.game import Mode
+from dqn_tui.ui.viewer import Viewer
 
 
 def _exit_on_hang_up() -> None:
@@ -25,6 +27,13 @@ def _exit_on_hang_up() -> None:
     poller.register(sys.stdin, select.POLLHUP)
     poller.poll()
     os._exit(128 + signal.SIGHUP)
+
+
+def sit(app: Viewer) -> int:
+    threading.Thread(target=_exit_on_hang_up, daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.action_leave))
+    app.run()
+    return app.return_code or 0
 
 
 def show(
@@ -40,10 +49,9 @@ def show(
 
     if note:
         print(note)  # the dashboard has one line for it, and only for a moment
-    threading.Thread(target=_exit_on_hang_up, daemon=True).start()
-    app = Dashboard(settings, Feed(run), mode, note, refused)
-    signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.action_detach))
-    app.run(mouse=False)
+    exit_status = sit(
+        Dashboard(settings, Feed(run, FRAMES_PER_SECOND / settings.frame_skip), mode, note, refused)
+    )
 
     status, name = run.status(), shlex.quote(str(run))
     if claim and refused():
@@ -58,4 +66,4 @@ def show(
     else:
         print(f"{run} crashed. {units.printable(status.problem)} See {run.log}.", file=sys.stderr)
         return 1
-    return app.return_code or 0
+    return exit_status

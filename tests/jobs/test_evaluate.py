@@ -72,7 +72,7 @@ def test_each_game_keeps_its_own_memory_when_others_end(monkeypatch):
 
 
 def test_the_player_is_noisy_except_in_an_evaluation():
-    player = Player(Settings(game="Breakout", noisy=True), torch.float32)
+    player = Player.of_run(Settings(game="Breakout", noisy=True), torch.float32)
     weights = Network(Architecture(actions=4, noisy=True), torch.float32).initial_weights(0, 0.5)
     player.load(weights | {"output.weight": torch.zeros(4, 512)})
     player.start([0], 0)
@@ -81,7 +81,7 @@ def test_the_player_is_noisy_except_in_an_evaluation():
 
 
 def test_the_player_shows_the_action_that_it_then_takes():
-    player = Player(Settings(game="Breakout"), torch.float32)
+    player = Player.of_run(Settings(game="Breakout"), torch.float32)
     player.load(always(2, 4).state_dict())
     first = player.start([0], 0)
     assert (first.q_values, first.action_names[first.action], first.random) == ((0, 0, 1, 0), "RIGHT", False)

@@ -11,8 +11,9 @@ from dqn_tui.atari.emulator import ColourTwin, Emulator
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.runs import metrics
 from dqn_tui.runs.messages import State, Status, View
-from dqn_tui.ui.app import Dashboard
+from dqn_tui.ui.apps.dashboard import Dashboard
 from dqn_tui.ui.curves import Curves
+from dqn_tui.ui.tape import Tape
 
 
 @functools.cache
@@ -34,6 +35,7 @@ def view(full_actions=False):
         score=float(now.scores[0]),
         lives=3,
         length=150,
+        saliency=np.outer(*[np.hanning(84) * 15.9] * 2).astype(np.uint8).tobytes(),
     )
 
 
@@ -52,9 +54,26 @@ def history(count, steps):
     return rows
 
 
+def tape(last):
+    """Twenty seconds that end in `last`, with a reward every four, and a life lost after fifteen."""
+    made = Tape(15)
+    for back in range(300, -1, -1):
+        lift = 0.5 * (-back % 60) / 60 - (75 < back < 90)
+        made.add(
+            msgspec.structs.replace(
+                last,
+                q_values=tuple(q + lift for q in last.q_values),
+                score=last.score - 5 * math.ceil(back / 60),
+                lives=last.lives + (back > 75),
+                length=last.length + 300 - back,
+            )
+        )
+    return made
+
+
 class StillFeed:
     def __init__(self, full_actions=False, **status):
-        self.view, self.values = view(full_actions), (2.1, 2.15, 2.2, 2.6, 2.3, 2.4)
+        self.view, self.tape = view(full_actions), tape(view(full_actions))
         self.curves, self.sent = Curves().extended(history(400, 1_240_000)), []
         self.status = Status(
             format_version=1, state=State.TRAINING, step=1_240_000, steps_per_second=9800, device="cuda:0"

@@ -96,9 +96,11 @@ def test_panels_tile_the_screen_for_every_action_set():
     names = scene.view(True).action_names
     for width, height in ((80, 24), (81, 70), (300, 24), (160, 48), (400, 120)):
         for count in range(3, 19):
-            areas = layout.arrange(width, height, names[:count])
-            assert sum(area.area for area in areas) == width * height
-            assert all(area.width >= 16 and area.height >= 3 for area in areas[1:-2])
+            body = layout.frame(width, height).body
+            for arrange in (layout.training, layout.theatre, layout.map_of_states):
+                areas = arrange(body, names[:count])
+                assert sum(area.area for area in areas) == width * (height - 3)
+                assert all(area.width >= 16 and area.height >= 3 for area in areas)
 
 
 def test_keys_send_absolute_commands_and_answer_at_once():
@@ -161,7 +163,9 @@ def test_a_dialog_does_not_send_the_whole_screen_again(monkeypatch):
 
 def test_troubles_show_in_words_that_are_not_read_as_markup():
     feed = scene.StillFeed(device="cpu", device_note="CUDA finds no GPU")
-    feed.view = msgspec.structs.replace(feed.view, random=True, q_values=(math.nan, math.inf, -1e9, 0, 0, 0))
+    feed.tape.add(
+        msgspec.structs.replace(feed.view, random=True, q_values=(math.nan, math.inf, -1e9, 0, 0, 0))
+    )
 
     async def script(press):
         text = await press()
@@ -182,11 +186,9 @@ def test_memory_is_flat_over_ten_thousand_refreshes():
     feed = scene.StillFeed()
 
     async def script(press):
-        panel, blocks = press.app._board._q_values, []
+        panel, blocks = press.app.page.stage.q_values, []
         for refresh in range(12_000):
-            panel.draw(
-                msgspec.structs.replace(feed.view, q_values=(refresh / 1000, 1, 2, 3, 4, 20)), feed.values
-            )
+            panel.draw(msgspec.structs.replace(feed.view, q_values=(refresh / 1000, 1, 2, 3, 4, 20)), (2, 3))
             panel.flush(math.inf)
             if refresh % 20 == 0:
                 await asyncio.sleep(0)

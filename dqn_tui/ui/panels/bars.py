@@ -2,35 +2,44 @@
 
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
 
 from dqn_tui import units
-from dqn_tui.runs import progress
-from dqn_tui.runs.messages import Notice, Status
-from dqn_tui.settings import Settings
+from dqn_tui.runs.messages import Notice
 from dqn_tui.ui import look
-from dqn_tui.ui.canvas import Canvas, Line, width_of
+from dqn_tui.ui.canvas import Canvas, Line, on_change, width_of
 
 _FRESH_SECONDS = 10
 
 
+class Heading(NamedTuple):
+    name: str
+    details: tuple[str, ...]  # the first is the first to go when there is no room
+    state: str
+    style: Style
+    facts: str
+
+
+class News(NamedTuple):
+    notices: tuple[Notice, ...] = ()
+    problem: str = ""
+    caveat: str = ""  # stands for as long as it is true
+    aside: str = ""  # likewise, but quietly and last
+
+
 class Header(Canvas):
-    def draw(self, settings: Settings, status: Status) -> None:
-        badge = Segment(f" {status.state} ", look.STATES[status.state] + Style(bold=True, reverse=True))
-        facts = " · ".join(progress.summary(status, settings)) + " "
-        device = [status.device] * bool(status.device)
+    @on_change
+    def draw(self, heading: Heading) -> None:
+        badge = Segment(f" {heading.state} ", heading.style + Style(bold=True, reverse=True))
+        facts, fewer = heading.facts + " ", heading.details[1:]
         terse = facts.removeprefix("step ")
-        for details, right in (
-            ([settings.preset, *device], facts),
-            (device, facts),
-            (device, terse),
-            ([], terse),
-        ):
+        for details, right in ((heading.details, facts), (fewer, facts), (fewer, terse), ((), terse)):
             left = [
-                Segment(f" {settings.game}", look.STRONG),
-                Segment("".join(f" · {d}" for d in details), look.QUIET),
+                Segment(f" {units.printable(heading.name)}", look.STRONG),
+                Segment("".join(f" · {units.printable(d)}" for d in details), look.QUIET),
             ]
             spare = self.area.width - width_of([*left, badge]) - len(right)
             if spare >= 2:
@@ -46,24 +55,25 @@ class Header(Canvas):
 
 
 class NoticeBar(Canvas):
-    """A problem, if there is one. Otherwise fresh news, why there is no GPU, and older news, as they fit."""
+    """A problem, if there is one. Otherwise fresh news, the caveat, and older news, as they fit."""
 
-    def draw(self, status: Status, own: Notice | None, now: float) -> None:
+    @on_change
+    def draw(self, latest: News, own: Notice | None, now: float) -> None:
         def stamped(notice: Notice, style: Style) -> Segment:
             return Segment(f"{time.strftime('%H:%M', time.localtime(notice.time))} {notice.text}", style)
 
         own = own if own and now - own.time < _FRESH_SECONDS else None
-        notices = [notice for notice in reversed(status.notices) if not own or notice.text != own.text]
+        notices = [notice for notice in reversed(latest.notices) if not own or notice.text != own.text]
         news = [stamped(notice, look.QUIET) for notice in notices]
-        parts = [Segment(status.problem, look.RED)] * bool(status.problem)
+        parts = [Segment(latest.problem, look.RED)] * bool(latest.problem)
         if own and (not notices or own.time > notices[0].time):
             parts.insert(0, Segment(own.text, look.STRONG))
         if notices and now - notices[0].time < _FRESH_SECONDS:
             parts.append(Segment(news.pop(0).text, look.TEXT))
-        if status.device_note:
-            parts.append(Segment(f"On the CPU: {status.device_note}.", look.AMBER))
+        if latest.caveat:
+            parts.append(Segment(latest.caveat, look.AMBER))
         line: Line = []
-        for text, style, _ in (*parts, *news):
+        for text, style, _ in (*parts, *news, *[Segment(latest.aside, look.QUIET)] * bool(latest.aside)):
             part = Segment(("   " if line else " ") + units.printable(text), style)
             if line and width_of([*line, part]) > self.area.width:
                 break
@@ -83,6 +93,9 @@ def key_hints(keys: Sequence[tuple[str, str]], gap: int) -> Line:
 
 
 class KeyBar(Canvas):
+    @on_change
     def draw(self, keys: Sequence[tuple[str, str]]) -> None:
-        spare = self.area.width - width_of(key_hints(keys, 0))
+        """Where there is no room, hints go from the end, but for the last two."""
+        while (spare := self.area.width - width_of(key_hints(keys, 0))) < 0 and len(keys) > 2:
+            keys = (*keys[:-3], *keys[-2:])
         self.paint([self.fitted(key_hints(keys, max(0, min(2, spare // len(keys)))), self.area.width)])

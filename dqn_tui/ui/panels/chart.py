@@ -23,6 +23,8 @@ class ChartPanel(Panel):
             "marks": look.AMBER,
             "axis": look.QUIET,
             "level": look.QUIET,
+            "alarms": look.RED + look.STRONG,
+            "cursor": look.STRONG,
         }
 
     def chart_body(self, data: chart.Chart, height: int | None = None) -> list[Line]:

@@ -9,7 +9,7 @@ from dqn_tui.render.series import Series
 from dqn_tui.runs.messages import Status
 from dqn_tui.settings import Settings
 from dqn_tui.ui import look
-from dqn_tui.ui.canvas import Line, Panel, bar
+from dqn_tui.ui.canvas import Line, Panel, bar, on_change
 from dqn_tui.ui.panels.chart import ChartPanel, span
 
 
@@ -18,6 +18,7 @@ class CurvePanel(ChartPanel):
         super().__init__(accent)
         self._heading, self._from_zero = heading, from_zero
 
+    @on_change
     def draw(self, series: Series, latest: float | None) -> None:
         if not len(series.x):
             self.show(self._heading, [], self.message("Not yet"))
@@ -31,6 +32,7 @@ class EpsilonPanel(ChartPanel):
     def __init__(self) -> None:
         super().__init__(look.GREEN)
 
+    @on_change
     def draw(self, settings: Settings, now: int, evaluating: bool) -> None:
         warmup = settings.warmup_steps
         decayed = warmup + (0 if settings.noisy else settings.epsilon_decay_steps)
@@ -51,6 +53,7 @@ class EpsilonPanel(ChartPanel):
 
 
 class ReplayPanel(Panel):
+    @on_change
     def draw(self, settings: Settings, status: Status) -> None:
         if not settings.replay:
             self.show("Replay", ["none"], self.message("Each step is learned once"))

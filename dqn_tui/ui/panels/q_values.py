@@ -1,13 +1,13 @@
 """The Q-value of each action in the moment on show."""
 
-import math
 from collections.abc import Sequence
 
 from rich.segment import Segment
 
+from dqn_tui.render import series
 from dqn_tui.runs.messages import View
 from dqn_tui.ui import look
-from dqn_tui.ui.canvas import Line, Panel, bar, width_of
+from dqn_tui.ui.canvas import Line, Panel, bar, on_change
 from dqn_tui.ui.layout import ACTION_EXTRA, action_columns
 
 
@@ -17,18 +17,17 @@ def _value(q: float, largest: float) -> str:
     return f"{q:5.{decimals}f}"[:6] if abs(largest) < 9999 else f"{q:5.0e}"
 
 
-def _shares(values: Sequence[float]) -> list[float]:
-    """Where each stands between the lowest and the highest. Q-values differ by only a few percent."""
-    low, span = min(values), max(values) - min(values)
-    return [(value - low) / span if 0 < span < math.inf and math.isfinite(value) else 0 for value in values]
-
-
 class QValuesPanel(Panel):
+    def __init__(self, heading: str = "Q-values", legend: str = "> best  ? random") -> None:
+        super().__init__()
+        self._heading, self._legend = heading, legend
+
+    @on_change
     def draw(self, view: View | None, values: Sequence[float]) -> None:
         if not view:
-            self.show("Q-values", [], [])
+            self.show(self._heading, [], [])
             return
-        names, shares = view.action_names, _shares(view.q_values)
+        names, shares = view.action_names, series.shares(view.q_values)
         widest = max(view.q_values, key=lambda q: len(f"{q:.0f}"))
         columns = action_columns(names, self.inner_height)
         name_widths = [max(map(len, column)) for column in columns]
@@ -45,8 +44,13 @@ class QValuesPanel(Panel):
                     *bar(shares[index], bar_width, accent if chosen else look.BLUE),
                     Segment(f"{_value(view.q_values[index], widest):>6}", accent if chosen else look.QUIET),
                 ]
-        value = [Segment(f"V {_value(max(view.q_values), widest).strip()} ", look.TEXT)]
-        recent = values[-max(1, min(len(values), self.inner_width - width_of(value) - 14)) :] or [0]
-        sparks = "".join(look.SPARKS[round(share * (len(look.SPARKS) - 1))] for share in _shares(recent))
-        caption = [Segment("> best  ? random", look.QUIET)]
-        self.show("Q-values", [[*value, Segment(sparks, look.BLUE)]], self.midway(body), caption)
+        value = f"V {_value(max(view.q_values), widest).strip()}"
+        room = self.inner_width - len(value) - 15
+        sparks = " " + series.sparks(values[-room:]) if values and room > 0 else ""
+        caption = [Segment(self._legend, look.QUIET)]
+        self.show(
+            self._heading,
+            [[Segment(value, look.TEXT), Segment(sparks, look.BLUE)]],
+            self.midway(body),
+            caption,
+        )

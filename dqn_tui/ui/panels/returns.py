@@ -10,7 +10,7 @@ from dqn_tui.render.chart import MARK, Chart
 from dqn_tui.render.series import Series
 from dqn_tui.runs.messages import Evaluation
 from dqn_tui.ui import look
-from dqn_tui.ui.canvas import Line
+from dqn_tui.ui.canvas import Line, on_change
 from dqn_tui.ui.curves import Curves
 from dqn_tui.ui.panels.chart import ChartPanel, span
 
@@ -21,6 +21,7 @@ class ReturnsPanel(ChartPanel):
         self._paper = paper
         self._levels = [("human", paper.human), ("DQN", paper.dqn), ("random", paper.random)] if paper else []
 
+    @on_change
     def draw(self, curves: Curves) -> None:
         recent = curves.recent_scores
         if not recent:
@@ -36,6 +37,7 @@ class ReturnsPanel(ChartPanel):
         )
         self.show("Episode return", facts, body, [*legend, span(0, curves.games.x[-1])])
 
+    @on_change
     def draw_evaluation(self, evaluation: Evaluation) -> None:
         done, body = evaluation.scores, self._score_grid(evaluation)
         summary = scores.summarise(done, self._paper).describe() if done else "The games are under way."

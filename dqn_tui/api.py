@@ -1,0 +1,57 @@
+"""Training and playing from Python."""
+
+import os
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dqn_tui import presets
+from dqn_tui import settings as settings_module
+from dqn_tui.atari import games
+from dqn_tui.errors import UserError
+from dqn_tui.runs import launch, link
+from dqn_tui.runs.messages import Command, State
+from dqn_tui.runs.progress import Progress
+
+if TYPE_CHECKING:
+    from dqn_tui.jobs.library import Agent
+
+
+def train(
+    game: str, *, run_dir: str | os.PathLike[str] | None = None, progress: bool = True, **settings: object
+) -> Path:
+    """Train as `dqn-tui --headless` does, and give the run's directory when it has finished or stopped.
+
+    The trainer is a process of its own, so the caller's signals, threads and memory are left alone.
+    An interrupt saves and stops it. A refusal or a crash raises `UserError`.
+    """
+    values = settings_module.read_table(settings, "The call to train()") | {"game": games.find(game)}
+    chosen = presets.build(values)
+    target = launch.train(chosen, None if run_dir is None else Path(run_dir).expanduser())
+    run, trainer = (target.run, target.spawn()) if isinstance(target, launch.Claim) else (target, None)
+    printer = Progress(chosen, f"Run directory: {run}\n", lambda text: print(text, end="", flush=True))
+    try:
+        while (status := link.status_of(run)).state.alive:
+            if progress:
+                printer.show(status)
+            time.sleep(0.1)
+    except KeyboardInterrupt:
+        if trainer:
+            link.send(run, Command("stop"))
+            trainer.wait()
+        raise
+    if trainer and trainer.wait() == launch.REFUSED and isinstance(target, launch.Claim):
+        target.undo()
+    if status.state is State.CRASHED:
+        raise UserError(status.problem)
+    if progress:
+        printer.show(status)
+    return run.path
+
+
+def load_agent(path: str | os.PathLike[str], game: str | None = None, *, seed: int | None = None) -> "Agent":
+    """A run, a weights file, or with `game`, a DQN of SB3 or CleanRL. `seed` is for random actions."""
+    from dqn_tui.jobs import agents
+    from dqn_tui.jobs.library import Agent
+
+    return Agent(agents.read(agents.find(os.fspath(path)), games.find(game) if game else None), seed)

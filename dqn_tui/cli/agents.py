@@ -1,0 +1,184 @@
+"""The commands that take a stored agent."""
+
+import secrets
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from dqn_tui import machine, presets, units
+from dqn_tui.atari import scores
+from dqn_tui.atari.protocol import Protocol
+from dqn_tui.cli import output
+from dqn_tui.cli.options import check_output, given, on_terminal, refusing_disk
+from dqn_tui.errors import UserError
+from dqn_tui.runs import files
+from dqn_tui.settings import Settings
+
+if TYPE_CHECKING:
+    from dqn_tui.runs.weights import Weights
+
+
+def _open(options: Namespace) -> tuple[Path, "Weights", Settings]:
+    """The agent, and the settings that were given for playing it."""
+    from dqn_tui.jobs import agents
+
+    values, path = given(options), agents.find(options.agent)
+    agent = agents.read(path, values.get("game"))
+    return path, agent, presets.build(values | {"game": agent.header.game})
+
+
+def _source(path: Path) -> str:
+    return path.parents[1].resolve().name if path.parent.name == "checkpoints" else path.name
+
+
+def _entropy(options: Namespace) -> tuple[int, ...]:
+    """Another game each time, unless a seed was given."""
+    from dqn_tui.jobs.streams import Stream
+
+    return Stream.PLAYER.entropy(getattr(options, "seed", secrets.randbits(32)))
+
+
+def _need_terminal(command: str, otherwise: str) -> None:
+    if not on_terminal():
+        raise UserError(f"`dqn-tui {command}` needs a terminal; {otherwise}.")
+
+
+def eval(options: Namespace) -> int:
+    if options.random:
+        values, agent, player = given(options), None, "random play"
+        if options.agent or "eval_epsilon" in values or "game" not in values:
+            raise UserError(
+                "--random takes a game and no agent or --epsilon, as in `dqn-tui eval --random --game Pong`."
+            )
+        chosen = presets.build(values | {"eval_epsilon": 1.0})
+    else:
+        path, agent, chosen = _open(options)
+        player = f"{path}" + f" (step {agent.header.step:,})" * bool(agent.header.step)
+
+    from dqn_tui.jobs.evaluate import evaluate
+
+    for report in evaluate(agent, chosen):
+        output.print_activity(
+            f"{len(report.scores)} of {chosen.eval_episodes} games, mean {units.score(report.mean)}"
+        )
+    output.print_activity("")
+    output.print_json(report) if options.json else output.print_evaluation(report, player)
+    return 0
+
+
+def watch(options: Namespace) -> int:
+    path, agent, chosen = _open(options)
+    _need_terminal("watch", "use `ssh -t`, or make a GIF with `dqn-tui record`")
+
+    from dqn_tui.jobs.player import Player
+    from dqn_tui.ui import session
+    from dqn_tui.ui.apps.watch import Watch
+
+    player, epsilon = Player.of_agent(agent, saliency=True), chosen.eval_epsilon
+    first = player.start(_entropy(options), epsilon)
+    return session.sit(
+        Watch(agent.header, _source(path), first, lambda: player.step(epsilon), options.render)
+    )
+
+
+def play(options: Namespace) -> int:
+    if not options.agent and not hasattr(options, "game"):
+        raise UserError("Name a game, as in `dqn-tui play --game SpaceInvaders`, or an agent to advise you.")
+    agent = _open(options)[1] if options.agent else None
+    game, rules = agent.header.game if agent else given(options)["game"], Protocol()
+    _need_terminal("play", "over SSH, use `ssh -t`")
+
+    from dqn_tui.jobs.player import Player
+    from dqn_tui.ui import session
+    from dqn_tui.ui.apps.play import Play
+
+    if agent:
+        own = agent.header.protocol
+        rules = Protocol(full_actions=own.full_actions, frame_skip=own.frame_skip)
+        player = Player.of_agent(agent._replace(header=msgspec.structs.replace(agent.header, protocol=rules)))
+    else:
+        player = Player(game, rules)
+    first = player.start(_entropy(options), 0)
+    app = Play(game, rules, first, lambda action: player.step(0, action=action), options.render)
+    status = session.sit(app)
+    if finished := app.court.finished:
+        paper = scores.reference(game, rules)
+        summary = scores.summarise(finished, paper)
+        print(f"Your scores: {' '.join(map(units.score, finished))}. Mean {summary.describe()}.")
+        if paper:
+            print(f"That is {paper.place(summary.mean)} ({paper.describe()}).")
+    return status
+
+
+def record(options: Namespace) -> int:
+    check_output(options, ".gif")
+    _, agent, chosen = _open(options)
+
+    from dqn_tui.jobs.record import record
+
+    def report(seconds: float) -> None:
+        output.print_activity(f"Recorded {seconds:.0f} s of at most {options.seconds:g}")
+
+    with (
+        refusing_disk(options.output),
+        files.replacing(options.output) as partial,
+        partial.open("wb") as file,
+    ):
+        last, seconds = record(agent, file, options.seconds, chosen.eval_epsilon, chosen.seed, report)
+    output.print_activity("")
+    ending = "to the end of the game" if last.ended else "until the limit of --seconds"
+    output.print_written(options.output, f"{seconds:.0f} s and {units.score(last.score)} points, {ending}")
+    return 0
+
+
+def embed(options: Namespace) -> int:
+    if options.output:
+        check_output(options, ".png")
+    path, agent, chosen = _open(options)
+
+    from dqn_tui.jobs import embed
+    from dqn_tui.runs import mapping, moments
+
+    embed.check(agent)
+    cores = min(machine.cores(), 8)
+    request = mapping.Request(str(path), chosen.game, options.states, chosen.eval_epsilon, chosen.seed, cores)
+    if options.output:
+        from dqn_tui.render import map_figure
+
+        states = embed.embed(
+            agent, request, lambda now: output.print_activity(f"{now.fraction:.0%} {now.stage}")
+        )
+        output.print_activity("")
+        title = f"{chosen.game}: t-SNE of the last hidden layer over {options.states:,} states, coloured by V"
+        figure = map_figure.draw(
+            title, states.points, states.values, lambda state: moments.unpack(states.views[state]).screens
+        )
+        with refusing_disk(options.output), files.replacing(options.output) as partial:
+            figure.save(partial, "PNG")
+        output.print_written(options.output, f"{options.states:,} states")
+        return 0
+    _need_terminal("embed", "give --output FILE.png for a figure")
+    mapper = mapping.Mapper()
+    mapper.start(request)
+
+    from dqn_tui.ui import session
+    from dqn_tui.ui.apps.embed import Embed
+
+    status = session.sit(Embed(chosen.game, _source(path), mapper, options.render))
+    if isinstance(mapper.news, mapping.Failure):
+        raise UserError(mapper.news.text)
+    return status
+
+
+def export(options: Namespace) -> int:
+    check_output(options, ".safetensors")
+    _, agent, _ = _open(options)
+
+    from dqn_tui.runs import tensorfile
+
+    with refusing_disk(options.output):
+        tensorfile.write(options.output, *(agent if options.exact else agent.for_play("float16")))
+    output.print_written(options.output, f"{agent.header.game} at step {agent.header.step:,}")
+    return 0

@@ -1,0 +1,52 @@
+"""What the commands make of their options."""
+
+import contextlib
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from dqn_tui import settings
+from dqn_tui.atari import games
+from dqn_tui.errors import UserError
+
+
+def given(options: Namespace) -> dict[str, Any]:
+    """The settings that were given, by flag or by file, with the game under its proper name."""
+    values = settings.read_toml(options.config) if getattr(options, "config", None) else {}
+    if values.get("preset", preset := getattr(options, "preset", None)) != preset and preset:
+        raise UserError(
+            f"{options.config} holds the settings of the {values['preset']} preset, which would override "
+            f"those of --preset {preset}; leave out one of the two."
+        )
+    values |= {name: value for name, value in vars(options).items() if name in settings.FIELDS}
+    if "game" in values:
+        options.typed_game, values["game"] = values["game"], games.find(values["game"])
+    return values
+
+
+def on_terminal() -> bool:
+    return sys.stdout.isatty() and sys.stdin.isatty()
+
+
+def check_output(options: Namespace, suffix: str) -> None:
+    """Refuse `--output` now, not when the work is done."""
+    path: Path = options.output
+    if os.path.isdir(path):  # noqa: PTH112
+        raise UserError(f"{path} is a folder; give a file's name, such as {path / ('agent' + suffix)}.")
+    if path.suffix.lower() != suffix:
+        raise UserError(f"--output must end in {suffix}, which {path.name!r} does not.")
+    if os.path.lexists(path) and not options.force:
+        raise UserError(f"{path} exists; give another --output, or add --force to replace it.")
+    if not os.access(path.parent, os.W_OK | os.X_OK):
+        raise UserError(f"{path.parent} is not a folder that you can write to; give another --output.")
+
+
+@contextlib.contextmanager
+def refusing_disk(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot write {path} ({error.strerror}); give another --output.") from None

@@ -1,0 +1,58 @@
+"""Making a map in a process of its own, so that neither the keys nor training wait for it."""
+
+import json
+import subprocess
+import sys
+import threading
+from multiprocessing import Pipe
+
+import msgspec
+
+from dqn_tui.runs.messages import USUAL_STATES
+from dqn_tui.runs.moments import Map
+
+
+class Request(msgspec.Struct, frozen=True):
+    path: str
+    game: str | None = None
+    states: int = USUAL_STATES
+    epsilon: float = 0.05
+    seed: int = 0
+    cores: int = 1
+
+
+class Progress(msgspec.Struct, frozen=True, tag=True):
+    stage: str
+    fraction: float  # of the whole job
+
+
+class Failure(msgspec.Struct, frozen=True, tag=True):
+    text: str
+
+
+News = Progress | Failure | Map
+
+
+class Mapper:
+    """`news` is always the latest word from the process, which ends when its reader has gone."""
+
+    def __init__(self) -> None:
+        self.news: News = Progress("Loading the agent", 0)
+
+    def start(self, request: Request) -> None:
+        threading.Thread(target=self._follow, args=(request,), daemon=True).start()
+
+    def _follow(self, request: Request) -> None:
+        command = [sys.executable, "-P", "-m", "dqn_tui.jobs.embed", json.dumps(msgspec.to_builtins(request))]
+        reader, writer = Pipe(duplex=False)
+        with reader:
+            with writer:
+                process = subprocess.Popen(
+                    command, stdin=subprocess.DEVNULL, stdout=writer.fileno(), stderr=subprocess.DEVNULL
+                )
+            try:
+                while isinstance(self.news, Progress):
+                    self.news = msgspec.msgpack.decode(reader.recv_bytes(), type=News)
+            except (EOFError, OSError):
+                self.news = Failure("The map's process was killed, by a signal or for lack of memory.")
+        process.wait()

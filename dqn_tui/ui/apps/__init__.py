@@ -1,0 +1,1 @@
+"""One Textual app for each command that has a screen."""

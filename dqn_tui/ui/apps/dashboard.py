@@ -1,0 +1,232 @@
+"""The dashboard of a run: its pages, and the keys that command its trainer."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.worker import get_current_worker
+
+from dqn_tui.atari.clock import next_speed
+from dqn_tui.errors import UserError
+from dqn_tui.runs import progress
+from dqn_tui.runs.directory import is_remote
+from dqn_tui.runs.mapping import Mapper, Progress, Request
+from dqn_tui.runs.messages import Command, Notice, State
+from dqn_tui.runs.moments import Map
+from dqn_tui.settings import Settings
+from dqn_tui.ui import look
+from dqn_tui.ui.feed import Feed
+from dqn_tui.ui.pages.map import MapPage
+from dqn_tui.ui.pages.page import Hints, Page
+from dqn_tui.ui.pages.training import TrainingPage, why_no_picture
+from dqn_tui.ui.pages.value import ValuePage
+from dqn_tui.ui.panels.bars import Heading, News
+from dqn_tui.ui.panels.dialog import Sheet, Table
+from dqn_tui.ui.panels.game import Mode
+from dqn_tui.ui.viewer import RENDER_HELP, Viewer
+
+_PAUSE_HELP = ("space or p", "pause, or go on")
+_KEYS = (
+    _PAUSE_HELP,
+    (".", "while paused, move the game one step"),
+    ("s", "save a checkpoint, and keep its weights for good"),
+    ("e", "evaluate by the paper's rules, or go back to training"),
+    ("v", "the value along the game, which can be wound back, and saliency"),
+    ("m", "a map of the states, as the last hidden layer sees them"),
+    RENDER_HELP,
+    ("+ -", "play the game faster or slower; training is not affected"),
+    ("d", "detach: close the dashboard and leave the trainer running"),
+)
+QUIT = Sheet(
+    "Quit", (("enter", "Save and stop"), ("d", "Detach, and leave it training"), ("escape", "Cancel"))
+)
+
+
+class Dashboard(Viewer):
+    """`refused` says whether the trainer turned the run down, which closes the dashboard."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space,p", "pause"),
+        Binding("full_stop", "advance"),
+        Binding("s", "save"),
+        Binding("e", "evaluate"),
+        Binding("v", "value"),
+        Binding("m", "map"),
+        Binding("n", "new_map"),
+        Binding("plus,equals_sign", "speed(1)"),
+        Binding("minus,underscore", "speed(-1)"),
+        Binding("d", "leave"),
+        Binding("enter", "confirm"),
+    ]
+    footnote = "A step is one decision of the agent, which lasts 4 frames by default."
+
+    def __init__(
+        self,
+        settings: Settings,
+        feed: Feed,
+        mode: Mode = "blocks",
+        note: str = "",
+        refused: Callable[[], bool] = lambda: False,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._training, self._map = TrainingPage(settings, feed), MapPage()
+        self._value = ValuePage(
+            feed.tape, lambda: feed.status.playback_speed, lambda: why_no_picture(feed.status)
+        )
+        super().__init__((self._training, self._value, self._map), mode, clock)
+        self._settings, self._feed, self._refused = settings, feed, refused
+        self.own_notice = Notice(clock(), note) if note else None
+        self._leave_when_stopped = False
+        # Commands on their way, so that a second press acts on what the first will have done.
+        self._pending: list[Command] = []
+        self._last_sent: Future[None] | None = None
+
+    def on_mount(self) -> None:
+        for follow in (self._feed.follow_trainer, self._feed.follow_history):
+            self.run_worker(
+                lambda follow=follow: follow(lambda: get_current_worker().is_cancelled), thread=True
+            )
+
+    def beat(self) -> None:
+        state = self._feed.status.state
+        if self._refused() or (self._leave_when_stopped and state in (State.STOPPED, State.FINISHED)):
+            self.action_leave()
+        super().beat()
+
+    def heading(self) -> Heading:
+        settings, status = self._settings, self._training.resting_status(self.clock())
+        details = (settings.preset, *[status.device] * bool(status.device))
+        facts = " · ".join(progress.summary(status, settings))
+        return Heading(settings.game, details, status.state, look.STATES[status.state], facts)
+
+    def news(self) -> News:
+        status = self._feed.status
+        return News(
+            status.notices, status.problem, f"On the CPU: {status.device_note}." * bool(status.device_note)
+        )
+
+    def hints(self) -> Hints:
+        pause = (("space", "Go on"), (".", "Step")) if self._paused() else (("space", "Pause"),)
+        if self.page is self._map:
+            return (*self.page.hints, ("n", "New map"), ("m", "Back"), ("r", "Render"))
+        if self.page is self._value:
+            return (*pause[: self._in_control()], *self.page.hints, ("v", "Back"), ("r", "Render"))
+        if not self._in_control():
+            return (("m", "Map"), ("r", "Render"))
+        evaluate = ("e", "Train" if self._feed.status.evaluation else "Evaluate")
+        pages = (("v", "Value"), ("m", "Map"))
+        return (*pause, ("s", "Save"), evaluate, *pages, ("d", "Detach"), ("r", "Render"), ("+ -", "Speed"))
+
+    def help_keys(self) -> Table:
+        if self.page is self._training:
+            return _KEYS
+        own = ("n", "make a new map, from the newest weights") if self.page is self._map else _PAUSE_HELP
+        return (own, *super().help_keys(), ("escape", "back to the training page, whose keys work here too"))
+
+    def quit_question(self) -> Sheet | None:
+        return QUIT if self._in_control() else None
+
+    def _in_control(self) -> bool:
+        return self._feed.status.state.alive and not is_remote(self._feed.status)
+
+    def _soon(self, on: str, off: tuple[str, ...], now: bool) -> bool:
+        """What a switch will be once the commands on their way have arrived."""
+        verbs = [command.verb for command in self._pending if command.verb in (on, *off)]
+        return verbs[-1] == on if verbs else now
+
+    def _paused(self) -> bool:
+        return self._soon("pause", ("unpause", "evaluate", "train"), self._feed.status.state is State.PAUSED)
+
+    def _send(self, command: Command, words: str, then: Callable[[], None] = lambda: None) -> None:
+        """Answer on screen now, and again when the trainer has."""
+        before, sent = self._last_sent, Future[None]()
+        if command.verb not in ("save", "checkpoint", "stop"):  # nothing waits for those that need the disk
+            self._last_sent = sent
+
+        def deliver() -> None:
+            if before:
+                before.result()
+            try:
+                text = self._feed.send(command)
+            except UserError as error:
+                text = str(error)
+            sent.set_result(None)
+            self.own_notice = Notice(self.clock(), text)
+            then()
+            time.sleep(0.1)  # for the snapshot that shows the change
+            self._pending.remove(command)
+
+        self._pending.append(command)
+        self.say(words)
+        threading.Thread(target=deliver, daemon=True).start()
+
+    def press(self, key: str) -> bool:
+        if super().press(key):
+            return True
+        if key == "right" and self.page is self._value and self._paused():
+            self.action_advance()
+        return False
+
+    def action_pause(self) -> None:
+        wound_back = self._value.wound_back
+        self._value.to_present()
+        if self._paused():
+            self._send(Command("unpause"), "Going on…")
+        elif not wound_back:
+            self._send(Command("pause"), "Pausing…")
+
+    def action_advance(self) -> None:
+        self._value.to_present()
+        self._send(Command("advance"), "Stepping…")
+
+    def action_save(self) -> None:
+        self._send(Command("save"), "Saving…")
+
+    def action_evaluate(self) -> None:
+        if self._soon("evaluate", ("train",), bool(self._feed.status.evaluation)):
+            self._send(Command("train"), "Going back to training…")
+        else:
+            self._send(Command("evaluate"), "Starting an evaluation…")
+
+    def action_speed(self, change: int) -> None:
+        speeds = [self._feed.status.playback_speed, *(c.value for c in self._pending if c.verb == "speed")]
+        speed = next_speed(speeds[-1], change)
+        self._send(Command("speed", speed), f"Speed {speed:g}×…")
+
+    def _turn_to(self, page: Page) -> None:
+        self._value.to_present()
+        self.page = self._training if self.page is page else page
+        self.show_dialog(None)
+
+    def action_value(self) -> None:
+        self._turn_to(self._value)
+
+    def action_map(self) -> None:
+        self._turn_to(self._map)
+        if not isinstance(self._map.news, Map):
+            self.action_new_map()
+
+    def action_new_map(self) -> None:
+        if self.page is not self._map or isinstance(self._map.news, Progress):
+            return
+        request, mapper = Request(str(self._feed.weights_file), epsilon=self._settings.eval_epsilon), Mapper()
+        self._map.follow(mapper)
+        if self._in_control():
+            self._send(Command("checkpoint"), "Saving the newest weights…", lambda: mapper.start(request))
+        else:
+            mapper.start(request)
+
+    def action_escape(self) -> None:
+        if self.dialog:
+            self.show_dialog(None)
+        else:
+            self._turn_to(self._training)
+
+    def action_confirm(self) -> None:
+        quitting, self.dialog = self.dialog is QUIT, None
+        if quitting:
+            self._leave_when_stopped = True
+            self._send(Command("stop"), "Saving and stopping…")

@@ -1,0 +1,120 @@
+"""A person at the joystick."""
+
+import time
+from collections.abc import Callable
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.geometry import Region
+
+from dqn_tui import units
+from dqn_tui.atari import scores
+from dqn_tui.atari.clock import Clock
+from dqn_tui.atari.protocol import FRAMES_PER_SECOND, Protocol
+from dqn_tui.runs.messages import View
+from dqn_tui.ui import layout, look
+from dqn_tui.ui.joystick import Joystick
+from dqn_tui.ui.pages.page import Page, Stage
+from dqn_tui.ui.panels.bars import Heading, News
+from dqn_tui.ui.panels.game import Mode
+from dqn_tui.ui.panels.q_values import QValuesPanel
+from dqn_tui.ui.panels.standings import StandingsPanel
+from dqn_tui.ui.viewer import Viewer
+
+
+class _Court(Page):
+    hints = (("← → ↑ ↓", "Move"), ("space", "Fire"), ("f", "Keep firing"), ("x", "Stop"), ("p", "Pause"))
+    keys = (
+        ("← → ↑ ↓", "move, as do w a s d; a tap lasts up to half a second"),
+        ("shift+←", "nudge for one step, in any direction"),
+        ("7 9 1 3", "diagonals; or press two directions together"),
+        ("space", "fire, and keep moving while you do"),
+        ("f", "keep the button down, or let it go"),
+        ("x", "stop moving"),
+        ("p", "pause, or go on"),
+        ("enter", "a new game, when this one is over"),
+    )
+    terms = (
+        ("Standings", "your scores beside those that the paper reports"),
+        ("Advice", "the Q-values of the agent, if you named one"),
+    )
+
+    def __init__(self, paper: scores.Reference | None, first: View) -> None:
+        self.paper, self.view, self.stick = paper, first, "NOOP"
+        self.finished: tuple[float, ...] = ()
+        self._stage, self._standings = Stage(QValuesPanel("Advice", "> its choice")), StandingsPanel()
+        self.panels = (self._stage.game, self._standings, self._stage.q_values)
+
+    def arrange(self, body: Region) -> layout.Theatre:
+        return layout.theatre(body, self.view.action_names if self.view.q_values else ())
+
+    def draw(self, mode: Mode, now: float) -> None:
+        self._stage.draw(self.view, (), mode, now)
+        self._standings.draw(self.paper, self.view.score, self.finished, self.stick)
+
+
+class Play(Viewer):
+    """Waits for a key at the start, after each game, and behind the help."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("p", "pause"), Binding("enter", "again")]
+
+    def __init__(
+        self, game: str, protocol: Protocol, first: View, step: Callable[[int], View], mode: Mode
+    ) -> None:
+        self.court = _Court(scores.reference(game, protocol), first)
+        super().__init__((self.court,), mode)
+        self._game, self._protocol, self._step = game, protocol, step
+        self._joystick = Joystick(game, first.action_names)
+        self.playback = Clock(self._take_step, protocol.steps_per_second, self._can_go_on)
+        self.playback.paused = True
+
+    def on_mount(self) -> None:
+        self.playback.start()
+
+    def on_unmount(self) -> None:
+        self.playback.close()
+
+    def _can_go_on(self) -> bool:
+        return not (self.dialog or self.court.view.ended or layout.too_small(*self.size))
+
+    def _take_step(self) -> None:
+        court, action = self.court, self._joystick.take(time.monotonic())
+        view = self._step(action)
+        court.finished += (view.score,) * view.ended
+        court.view, court.stick = view, view.action_names[action]
+
+    def heading(self) -> Heading:
+        view = self.court.view
+        if view.ended:
+            state = ("GAME OVER", look.PURPLE)
+        elif self.playback.paused:
+            state = ("PAUSED" if view.length else "READY", look.AMBER)
+        else:
+            state = ("PLAYING", look.GREEN)
+        left = (
+            max(0, self._protocol.max_frames - view.length * self._protocol.frame_skip) // FRAMES_PER_SECOND
+        )
+        facts = f"game {len(self.court.finished) + (not view.ended)} · {left // 60}:{left % 60:02} left"
+        return Heading(self._game, ("you play",), *state, facts)
+
+    def news(self) -> News:
+        view, paper = self.court.view, self.court.paper
+        if view.ended:
+            place = f", {paper.place(view.score)}" if paper else ""
+            return News(caveat=f"{units.score(view.score)}{place}. Enter plays again.")
+        if self.playback.paused:
+            return News(caveat="Move or fire to play.")
+        return News(aside="The button is kept down; f lets it go." * self._joystick.auto_fire)
+
+    def press(self, key: str) -> bool:
+        taken = self._joystick.press(key, time.monotonic())
+        self.playback.paused &= not taken
+        return taken
+
+    def action_pause(self) -> None:
+        self.playback.paused = not self.playback.paused
+
+    def action_again(self) -> None:
+        if self.court.view.ended:
+            self.playback.paused = True
+            self.playback.advance()

@@ -1,0 +1,81 @@
+"""The dashboard's main page."""
+
+import math
+
+from textual.geometry import Region
+
+from dqn_tui.atari import scores
+from dqn_tui.atari.protocol import Protocol
+from dqn_tui.render.chart import MARK
+from dqn_tui.runs.directory import is_remote
+from dqn_tui.runs.messages import State, Status
+from dqn_tui.settings import Settings
+from dqn_tui.ui import layout, look
+from dqn_tui.ui.feed import Feed
+from dqn_tui.ui.pages.page import LIKELY_ACTIONS, Page, Stage
+from dqn_tui.ui.panels.game import Mode
+from dqn_tui.ui.panels.progress import CurvePanel, EpsilonPanel, ReplayPanel
+from dqn_tui.ui.panels.returns import ReturnsPanel
+
+
+class TrainingPage(Page):
+    terms = (
+        ("Game", "a game of its own, with recent weights and the current epsilon"),
+        ("Q-values", "expected future reward; bars run from the worst to the best"),
+        ("", "V is the best, with its last few seconds beside it"),
+        ("Return", f"whole games' scores, the mean of the last 100, {MARK} evaluations"),
+        ("Loss", "how far predictions are from their targets; it need not fall"),
+        ("Average Q", "the best Q-value, averaged over a fixed set of states"),
+        ("Epsilon", f"the chance of a random action; {MARK} is now"),
+        ("Replay", "transitions stored to learn from"),
+    )
+
+    def __init__(self, settings: Settings, feed: Feed) -> None:
+        self._settings, self._feed, self._status, self._last_status = settings, feed, feed.status, -math.inf
+        self.stage = Stage()
+        paper = scores.reference(settings.game, Protocol.of(settings, settings.eval_max_frames))
+        self._returns = ReturnsPanel(paper)
+        self._loss = CurvePanel("KL loss" if settings.categorical else "Loss", look.ORANGE, from_zero=True)
+        self._average_q = CurvePanel("Average Q", look.PURPLE, from_zero=False)
+        self._epsilon, self._replay = EpsilonPanel(), ReplayPanel()
+        charts = (self._returns, self._loss, self._average_q)
+        self.panels = (self.stage.game, *charts, self.stage.q_values, self._epsilon, self._replay)
+
+    def arrange(self, body: Region) -> layout.Training:
+        view = self._feed.tape.reel.view
+        return layout.training(body, view.action_names if view else LIKELY_ACTIONS)
+
+    def resting_status(self, now: float) -> Status:
+        """Figures are easier to read when they change once a second."""
+        status = self._feed.status
+        if status.state is not self._status.state or not 0 <= now - self._last_status < 1:
+            self._status, self._last_status = status, now
+        return self._status
+
+    def draw(self, mode: Mode, now: float) -> None:
+        status, resting, reel = self._feed.status, self.resting_status(now), self._feed.tape.reel
+        if status.state in (State.CRASHED, State.STALLED):
+            self.stage.say(status.problem, alarming=True)
+        elif reel.view:
+            self.stage.draw(reel.view, reel.recent_values(), mode, now, status.playback_speed)
+        else:
+            self.stage.say(why_no_picture(status))
+        curves, train = self._feed.curves, self._feed.curves.last_train
+        if status.evaluation:
+            self._returns.draw_evaluation(status.evaluation)
+        else:
+            self._returns.draw(curves)
+        self._loss.draw(curves.loss, train.loss if train else None)
+        self._average_q.draw(curves.average_q, train.average_q if train else None)
+        self._epsilon.draw(self._settings, resting.step, bool(status.evaluation))
+        self._replay.draw(self._settings, resting)
+
+
+def why_no_picture(status: Status) -> str:
+    if status.state is State.FINISHED:
+        return "This run has finished. dqn-tui watch plays it, and resume --steps N extends it."
+    if status.state is State.STOPPED:
+        return "This run is stopped. dqn-tui resume continues it, and dqn-tui watch plays it."
+    if is_remote(status):
+        return f"This run is on {status.host}, so it is read-only here."
+    return "Loading PyTorch and the emulator…" if status.state is State.STARTING else "Waiting for the game…"

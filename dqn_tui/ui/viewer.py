@@ -1,0 +1,150 @@
+"""What every screen of dqn-tui shares: its beat, its dialogs, and the keys that all of them have."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from textual import events
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+
+from dqn_tui.runs.messages import Notice
+from dqn_tui.ui import pacer
+from dqn_tui.ui.board import Board, Scene
+from dqn_tui.ui.pages.page import Hints, Page
+from dqn_tui.ui.panels.bars import Heading, News
+from dqn_tui.ui.panels.dialog import Sheet, Table
+from dqn_tui.ui.panels.game import MODES, Mode
+
+RENDER_HELP = ("r", "colour blocks, plain ASCII, or what the network sees")
+_BEATS_PER_SECOND = 30
+_PARTING_SECONDS = 1
+# The terminal reports the mouse only to a page that uses it, since that takes away selecting text.
+_MOUSE = {True: "\x1b[?1000h\x1b[?1003h", False: "\x1b[?1003l\x1b[?1000l"}
+
+
+class Viewer(App[None]):
+    CSS_PATH = Path(__file__).with_suffix(".tcss")
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("r", "render"),
+        Binding("question_mark", "help"),
+        Binding("q,ctrl+c,ctrl+q", "ask_to_quit", priority=True),
+        Binding("escape", "escape"),
+    ]
+    footnote = ""  # of the help
+
+    def __init__(self, pages: Sequence[Page], mode: Mode, clock: Callable[[], float] = time.time) -> None:
+        super().__init__(ansi_color=True)
+        self.page, self.mode, self.clock = pages[0], mode, clock
+        self.dialog: Sheet | None = None
+        self.own_notice: Notice | None = None
+        self._board, self._pacer = Board(pages), pacer.Pacer()
+        self._leaving, self._mouse_on = False, True
+
+    def heading(self) -> Heading:
+        raise NotImplementedError
+
+    def news(self) -> News:
+        return News()
+
+    def hints(self) -> Hints:
+        """For the key bar, the most needed first."""
+        return (*self.page.hints, ("r", "Render"))
+
+    def help_keys(self) -> Table:
+        return (*self.page.keys, RENDER_HELP)
+
+    def quit_question(self) -> Sheet | None:
+        return None
+
+    def compose(self) -> ComposeResult:
+        yield from self._board.canvases
+
+    def on_mount(self) -> None:
+        self.beat()
+        self.set_interval(1 / _BEATS_PER_SECOND, self.beat)
+
+    def beat(self) -> None:
+        if self._leaving:
+            return
+        if self._mouse_on != self.page.uses_mouse:
+            self._mouse_on = self.page.uses_mouse
+            self._write(_MOUSE[self._mouse_on])
+        plain = self.mode == "ascii" or os.environ.get("TERM") == "linux"  # whose font has no braille
+        keys = (*self.hints(), ("?", "Help"), ("q", "Quit"))
+        scene = Scene(
+            self.size, self.mode, plain, self.heading(), self.news(), self.own_notice, keys, self.dialog
+        )
+        self._board.draw(self.page, scene, self.clock())
+        self._pacer.spend(self._board.flush(self._pacer.allowance(time.monotonic())))
+
+    def _write(self, code: str) -> bool:
+        if self._driver and not self.is_headless and not self._leaving:
+            self._driver.write(code)
+            return True
+        return False
+
+    def post_display_hook(self) -> None:
+        if self._write(pacer.REQUEST):
+            self._pacer.requested(time.monotonic())
+
+    def on_cursor_position(self, _: events.CursorPosition) -> None:
+        self._pacer.replied(time.monotonic())
+
+    def on_key(self, event: events.Key) -> None:
+        if not self.dialog and self.press(event.key):
+            event.prevent_default()
+
+    def press(self, key: str) -> bool:
+        """A key that is taken here does not reach the bindings."""
+        return self.page.press(key)
+
+    def on_mouse_move(self, event: events.MouseEvent) -> None:
+        self.page.point(event.screen_offset)
+
+    def on_mouse_down(self, event: events.MouseEvent) -> None:
+        self.page.point(event.screen_offset)
+
+    def say(self, text: str) -> None:
+        self.own_notice = Notice(self.clock(), text)
+        self.beat()
+
+    def show_dialog(self, dialog: Sheet | None) -> None:
+        self.dialog = dialog
+        self.beat()
+
+    def action_render(self) -> None:
+        modes = list(MODES)
+        self.mode = modes[(modes.index(self.mode) + 1) % len(modes)]
+        self.say(f"Picture: {MODES[self.mode]}.")
+
+    def action_help(self) -> None:
+        keys = (*self.help_keys(), ("q or ctrl+c", "quit"))
+        showing = self.dialog and not self.dialog.is_question
+        self.show_dialog(None if showing else Sheet("Help", keys, self.page.terms, self.footnote))
+
+    def action_escape(self) -> None:
+        self.show_dialog(None)
+
+    def action_ask_to_quit(self) -> None:
+        if self.dialog and not self.dialog.is_question:
+            self.show_dialog(None)
+        elif question := self.quit_question():
+            self.show_dialog(question)
+        else:
+            self.action_leave()
+
+    def action_leave(self) -> None:
+        self._leaving = True
+        self.run_worker(self._leave())
+
+    async def _leave(self) -> None:
+        # A reply that came after the terminal was given back would be typed at the shell's prompt.
+        deadline = time.monotonic() + _PARTING_SECONDS
+        while self._pacer.waiting and time.monotonic() < deadline:
+            await asyncio.sleep(0.01)
+        self.exit()
