@@ -1,20 +1,28 @@
 """Small runs, in this process and as real ones."""
 
+import contextlib
+import io
 import json
 import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
+import numpy as np
+import pytest
 import torch
 
 from dqn_tui import presets
 from dqn_tui.agent import hardware
 from dqn_tui.agent.dqn import Agent
+from dqn_tui.agent.network import Network
+from dqn_tui.architecture import Architecture
 from dqn_tui.atari.emulator import Emulator
 from dqn_tui.atari.protocol import Protocol
+from dqn_tui.cli import main
 from dqn_tui.jobs.train import Training
-from dqn_tui.runs import link
+from dqn_tui.runs import link, tensorfile, weights
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import Command
 from dqn_tui.settings import FIELDS
@@ -77,6 +85,31 @@ def flags(**changes):
 
 def cli(*arguments):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120)
+
+
+def call(*arguments):
+    """As `cli`, but in this process, which has PyTorch loaded already. Not for commands that train."""
+    out, err = io.StringIO(), io.StringIO()
+    with (
+        mock.patch("sys.argv", ["dqn-tui", *map(str, arguments)]),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+        pytest.raises(SystemExit) as ending,
+    ):
+        main()
+    return subprocess.CompletedProcess(arguments, ending.value.code, out.getvalue(), err.getvalue())
+
+
+def store_agent(path="agent.safetensors", game="Breakout", actions=4, frames=400, **shape):
+    """An untrained agent whose Q-values differ from state to state."""
+    shape = Architecture(actions=actions, **shape)
+    drawn = Network(shape, torch.float32).initial_weights(0, 0.5)
+    tensors = {name: (tensor * 2.5).numpy() for name, tensor in drawn.items()}
+    tensors["output.weight"] = (
+        np.random.default_rng(0).normal(0, 0.05, tensors["output.weight"].shape).astype("f4")
+    )
+    tensorfile.write(Path(path), weights.Header(game, Protocol(max_frames=frames), shape, 1234), tensors)
+    return Path(path)
 
 
 def start(*arguments, **options):

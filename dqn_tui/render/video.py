@@ -61,11 +61,14 @@ class Studio:
         write(f"lives {lives}" if lives else "", end, 42, 15, _QUIET, right=True)
         write("Q-values" + ", acting at random" * random, _MARGIN, 74, 13, _AMBER if random else _QUIET)
         write(f"V {max(q_values):.2f}", end, 74, 13, _TEXT, right=True)
-        pitch = min(30, (len(side) - _TABLE_TOP - 10) // len(q_values))
+        pitch = min(48, (len(side) - _TABLE_TOP - 10) // len(q_values))
         names = min(_NAME_WIDTH, 18 + 8 * max(map(len, self._action_names)))
         left, room = _MARGIN + names, end - _VALUE_WIDTH - _MARGIN - names
         for index, (name, share) in enumerate(zip(self._action_names, series.shares(q_values), strict=True)):
-            y, ink = _TABLE_TOP + 4 + index * pitch, (_AMBER if random else _GREEN) * (index == action)
+            y, ink = (
+                _TABLE_TOP + (pitch - 12) // 2 + index * pitch,
+                (_AMBER if random else _GREEN) * (index == action),
+            )
             write(">" * (index == action), _MARGIN, y, 12, ink)
             write(name, _MARGIN + 10, y, 12, ink)
             side[y + 3 : y + 12, left : left + room] = _QUIET * _SHADES + 1

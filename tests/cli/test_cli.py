@@ -119,16 +119,16 @@ def test_train_from_a_file_then_evaluate_and_extend():
         assert_refused(cli("resume", "--steps", 400, "--device", "cuda"), "--device cpu")
         assert (run.settings().steps, run.status().state) == (200, "FINISHED")
 
-    report = json.loads(cli("eval", run.latest_weights, "--episodes", 2, "--json").stdout)
+    report = json.loads(harness.call("eval", run.latest_weights, "--episodes", 2, "--json").stdout)
     assert (report["game"], len(report["scores"]), report["human_normalized"]) == ("Pong", 2, None)
     assert {"sticky_actions": 0.25, "full_actions": True, "epsilon": 0.05}.items() <= report[
         "protocol"
     ].items()
-    assert_refused(cli("eval", run, "--game", "Breakout"), "trained on Pong")
+    assert_refused(harness.call("eval", run, "--game", "Breakout"), "trained on Pong")
 
 
 def test_the_random_baseline_is_near_the_papers():
-    text = cli("eval", "--random", "--game", "breakout", "--episodes", 20).stdout
+    text = harness.call("eval", "--random", "--game", "breakout", "--episodes", 20).stdout
     assert "6 frames a step" in " ".join(text.split()) and "random 1.7, human 31.8, DQN 401" in text
     assert 0.5 < float(text.split("Mean")[1].split()[0]) < 3
 
@@ -141,7 +141,10 @@ def test_an_agent_with_every_part_trains_and_is_scored_from_its_weights_alone():
     run = Run(Path("runs/Breakout-rainbow-0"))
     assert harness.rows(run, "train")[-1]["epsilon"] == 0
     run.best_weights.rename("alone.safetensors")
-    assert len(json.loads(cli("eval", "alone.safetensors", "--episodes", 2, "--json").stdout)["scores"]) == 2
+    assert (
+        len(json.loads(harness.call("eval", "alone.safetensors", "--episodes", 2, "--json").stdout)["scores"])
+        == 2
+    )
 
 
 @pytest.mark.parametrize("variant", ["nature", "no replay", "everything"])

@@ -1,5 +1,6 @@
 """A dashboard on a fixed moment of a made-up run, with a real game screen."""
 
+import asyncio
 import functools
 import math
 
@@ -99,3 +100,20 @@ def dashboard(feed, agent=None, **options):
 
 def text(app):
     return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+def drive(app, script, size=(80, 24)):
+    """Runs `script(press)`, where `await press(*keys)` gives the text then on screen."""
+
+    async def main():
+        async with app.run_test(size=size) as pilot:
+
+            async def press(*keys):
+                await pilot.press(*keys)
+                await pilot.pause(0.15)
+                return text(app) if app.is_running else ""
+
+            press.app, press.pilot = app, pilot
+            await script(press)
+
+    asyncio.run(main())

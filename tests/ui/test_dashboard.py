@@ -16,29 +16,8 @@ PANELS = ("Game", "Q-values", "Episode return", "Loss", "Average Q", "Epsilon", 
 EVALUATION = Evaluation(30, tuple(100.0 + 45 * n for n in range(30)))
 
 
-@pytest.fixture(autouse=True)
-def colour_terminal(monkeypatch):
-    monkeypatch.setenv("TERM", "xterm-256color")
-    monkeypatch.delenv("COLORTERM", raising=False)
-    monkeypatch.delenv("NO_COLOR", raising=False)
-
-
 def drive(feed, script, size=(80, 24), **options):
-    """Runs `script(press)`, where `await press(*keys)` gives the text then on screen."""
-
-    async def main():
-        app = scene.dashboard(feed, **options)
-        async with app.run_test(size=size) as pilot:
-
-            async def press(*keys):
-                await pilot.press(*keys)
-                await pilot.pause(0.15)
-                return scene.text(app) if app.is_running else ""
-
-            press.app, press.pilot = app, pilot
-            await script(press)
-
-    asyncio.run(main())
+    scene.drive(scene.dashboard(feed, **options), script, size)
 
 
 @pytest.mark.parametrize(
@@ -49,8 +28,9 @@ def drive(feed, script, size=(80, 24), **options):
         ((80, 24), [], {"state": State.EVALUATING, "evaluation": EVALUATION}),
         ((80, 24), ["question_mark"], {}),
         ((120, 36), [], {}),
+        ((80, 24), ["v", "left_square_bracket", "left_square_bracket", "g"], {}),
     ],
-    ids=["small", "ascii-18-actions", "evaluating", "help", "large"],
+    ids=["small", "ascii-18-actions", "evaluating", "help", "large", "value"],
 )
 def test_snapshot(snap_compare, size, keys, options):
     times = iter(range(0, 10**9, 60))  # each notice is stale by the next beat

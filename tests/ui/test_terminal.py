@@ -27,6 +27,9 @@ def test_the_main_job_from_start_to_resume():
         ("s", "Saved step"),
         ("e", "2 of 2 games"),
         ("e", "TRAINING"),
+        ("v", "life lost"),
+        ("m", "Playing: "),
+        ("m", "Episode return"),
         ("q", "Save and stop"),
     ]
     for key, words in [*script, ("\r", "is saved at step")]:
@@ -113,3 +116,31 @@ def test_headless_on_a_terminal_is_a_progress_bar_that_survives_a_hang_up():
     harness.wait_for(lambda: RUN.status().step > step + 500)
     assert "Saved and stopped" in harness.send(RUN, "stop")
     assert terminal.process.wait() == 0
+
+
+def test_a_stored_agent_is_watched_mapped_and_played_against():
+    agent = harness.store_agent(frames=18_000)
+    watch, embed, play = (
+        Terminal("watch", agent),
+        Terminal("embed", agent, "--states", 100, "--epsilon", 1),
+        Terminal("play", agent),
+    )
+    script = [
+        (watch, "", "life lost"),
+        (watch, "\x1b[Dg", "saliency · 0.1 s back"),
+        (play, "", "READY"),
+        (play, "f", "joystick FIRE"),
+        (play, "", "lives 4"),
+        (embed, "", "Map ─ 100 states"),
+        (embed, "\x1b[H", "state "),
+    ]
+    for terminal, keys, words in script:
+        terminal.press(keys)
+        terminal.wait_for(words)
+    before = embed.lines()[:-2]
+    embed.press("\x1b[<35;40;3M\x1b[<35;3;20M")  # the mouse moves
+    harness.wait_for(lambda: embed.lines()[:-2] != before)
+    assert watch.output.rindex(b"\x1b[?1003l") > watch.output.rindex(b"\x1b[?1003h")  # text can be selected
+    for terminal in (watch, embed, play):
+        terminal.press("q")
+        assert terminal.process.wait(10) == 0
