@@ -23,7 +23,7 @@ def suggestion(typed: str, known: Iterable[str], otherwise: str) -> str:
     return f"did you mean {' or '.join(by_lower[name] for name in near)}?" if near else otherwise
 
 
-def explain(error: Exception) -> str:
+def explain(error: BaseException) -> str:
     """Any error in one line, for someone who cannot see the process that it ended."""
     first_line = str(error).partition("\n")[0]
     return first_line if isinstance(error, UserError) else f"{type(error).__name__}: {first_line}"

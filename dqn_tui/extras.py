@@ -9,9 +9,15 @@ from dqn_tui.errors import UserError
 _PACKAGES = {"sklearn": "scikit-learn", "cv2": "opencv-python-headless"}
 
 
+def missing(module: str, purpose: str) -> str:
+    """How to install a library, if it is not installed. It is not imported."""
+    if importlib.util.find_spec(module):
+        return ""
+    package = _PACKAGES.get(module, module)
+    command = f"{shlex.quote(sys.executable)} -m pip install {package}"
+    return f"{purpose} needs {package}; install it with `{command}`."
+
+
 def require(module: str, purpose: str) -> None:
-    """Refuse, without importing it, if a library is not installed."""
-    if not importlib.util.find_spec(module):
-        package = _PACKAGES.get(module, module)
-        command = f"{shlex.quote(sys.executable)} -m pip install {package}"
-        raise UserError(f"{purpose} needs {package}; install it with `{command}`.")
+    if advice := missing(module, purpose):
+        raise UserError(advice)

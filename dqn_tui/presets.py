@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from dqn_tui.errors import UserError
-from dqn_tui.settings import FIELDS, Settings
+from dqn_tui.settings import FIELDS, INCIDENTAL, Settings
 
 # How each differs from the defaults, which are `nature`.
 PRESETS: dict[str, dict[str, Any]] = {
@@ -62,20 +62,39 @@ _NEEDS: dict[tuple[str, object], tuple[str, ...]] = {
     ("noisy", False): ("epsilon_start", "epsilon_end", "epsilon_decay_steps"),
     ("network", "recurrent"): ("sequence_steps",),
 }
+_SET_BY_NO_REPLAY = ("batch_size", "replay_capacity")
 _BUFFER_WITHOUT_REPLAY = 20_000  # transitions, from which the held-out states are drawn
 
 
-def build(values: Mapping[str, Any]) -> Settings:
-    """Settings from values that `Field.read` has passed, over those of their preset."""
-    usual = Settings(game=values["game"], **PRESETS[values.get("preset", "nature")])
-    settings = msgspec.structs.replace(usual, **values)
+def unchecked(values: Mapping[str, Any]) -> Settings:
+    """Values that `Field.read` has passed, over those of their preset."""
+    settings = Settings(**PRESETS[values.get("preset", "nature")] | dict(values))
     if not settings.replay:
         implied = {"batch_size": settings.update_period_steps, "replay_capacity": _BUFFER_WITHOUT_REPLAY}
         settings = msgspec.structs.replace(settings, **implied | dict(values))
-    settings = msgspec.structs.replace(settings, device=settings.device.lower())
-    for problem in (*_conflicts(settings), *_idle(settings, usual)):
+    return msgspec.structs.replace(settings, device=settings.device.lower())
+
+
+def build(values: Mapping[str, Any]) -> Settings:
+    """As `unchecked`, but settings that do not go together are refused."""
+    settings = unchecked(values)
+    for problem in (*_conflicts(settings), *_idle(settings)):
         raise UserError(problem)
     return settings
+
+
+def unused(settings: Settings) -> set[str]:
+    """The settings that this agent has no choice of, or no use for."""
+    idle = [names for (switch, needed), names in _NEEDS.items() if getattr(settings, switch) != needed]
+    return {name for names in idle for name in names} | set(_SET_BY_NO_REPLAY * (not settings.replay))
+
+
+def changed(settings: Settings) -> dict[str, Any]:
+    """What makes this experiment other than its preset."""
+    usual = unchecked({"game": settings.game, "preset": settings.preset})
+    same = {"seed", *INCIDENTAL, *unused(settings)}
+    values = ((name, getattr(settings, name)) for name in FIELDS if name not in same)
+    return {name: value for name, value in values if value != getattr(usual, name)}
 
 
 def _conflicts(s: Settings) -> Iterator[str]:
@@ -110,11 +129,11 @@ def _conflicts(s: Settings) -> Iterator[str]:
         )
 
 
-def _idle(settings: Settings, usual: Settings) -> Iterator[str]:
+def _idle(settings: Settings) -> Iterator[str]:
+    usual = unchecked({"game": settings.game, "preset": settings.preset})
     for (switch, needed), names in _NEEDS.items():
         for name in names:
             chosen = getattr(settings, name) not in (getattr(usual, name), FIELDS[name].default)
             if chosen and getattr(settings, switch) != needed:
-                flag = FIELDS[switch].flag
-                words = {True: flag, False: f"--no-{flag[2:]}"}.get(needed, f"{flag} {needed}")  # type: ignore[call-overload]
+                words = FIELDS[switch].typed(needed)
                 yield f"{FIELDS[name].flag} has no effect without {words}; add that, or leave it out."

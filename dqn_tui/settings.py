@@ -89,6 +89,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     eval_max_frames: Annotated[int, _about("frames after which an evaluation game ends", 1, 10**9)] = 18_000
     held_out_states: Annotated[int, _about("states that average Q is taken over", 1, 10_000)] = 500
     checkpoint_period_seconds: Annotated[float, _about("seconds between checkpoints", 0.1, _HUGE)] = 300.0
+    tensorboard: Annotated[bool, _about("also write the history for TensorBoard")] = False
 
     device: Annotated[str, _about("auto, cpu, cuda or cuda:N")] = "auto"
     precision: Annotated[
@@ -127,6 +128,14 @@ class Field(msgspec.Struct, frozen=True):
     @property
     def flag(self) -> str:
         return "--" + self.name.replace("_", "-")
+
+    def typed(self, value: object) -> str:
+        """The words that give it this value."""
+        if isinstance(value, bool):
+            return self.flag if value else f"--no-{self.flag[2:]}"
+        if isinstance(value, int) and value >= 1000 and units.parse_count(units.count(value)) == value:
+            return f"{self.flag} {units.count(value)}"
+        return f"{self.flag} {value}"
 
     @property
     def expected(self) -> str:
@@ -172,18 +181,17 @@ FIELDS = {field.name: _describe(field) for field in msgspec.structs.fields(Setti
 USUAL_STICKINESS = 0.25  # Machado et al. 2018
 MAX_CONFIG_BYTES = 100_000
 
-# What `resume` may change: how long and where a run goes on, and how it is observed.
-RESUMABLE = (
-    "steps",
-    "replay_capacity",
-    "eval_period_steps",
+# Where a run is, and how it is kept: runs that differ only in these are the same experiment.
+INCIDENTAL = (
     "checkpoint_period_seconds",
+    "tensorboard",
     "device",
     "precision",
     "replay_memory",
     "cuda_graph",
     "threads",
 )
+RESUMABLE = ("steps", "replay_capacity", "eval_period_steps", *INCIDENTAL)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

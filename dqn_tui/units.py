@@ -1,6 +1,7 @@
 """Counts, sizes and durations as people type and read them."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
 _COUNT = re.compile(
@@ -56,3 +57,10 @@ def duration(seconds: float) -> str:
 def printable(text: str) -> str:
     """Text from a file name or a log, with nothing in it that a terminal would act on."""
     return "".join(character if character.isprintable() else "?" for character in text)
+
+
+def table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
+    """Lines with the columns aligned, each by its `<` or `>`."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    formats = [f"{alignment}{width}" for alignment, width in zip(alignments, widths, strict=True)]
+    return ["  ".join(map(format, row, formats)).rstrip() for row in rows]

@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from dqn_tui import footprint
 from dqn_tui.agent import cuda, hardware, network, policy
 from dqn_tui.agent.hardware import Hardware
 from dqn_tui.agent.learner import PASSES, Learner
@@ -30,7 +31,7 @@ class Agent:
         self.learner = Learner(
             settings, actions, host.device, host.dtype, helper if host.has_helper else None
         )
-        capacity = min(settings.replay_capacity, settings.steps)
+        capacity = footprint.capacity(settings)
         place = hardware.place_replay(capacity, host.device, settings.replay_memory)
         self.replay = Replay(settings, capacity, place)
         self.updates = 0

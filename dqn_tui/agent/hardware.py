@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 import torch
 
-from dqn_tui import machine, units
-from dqn_tui.agent import cuda, replay
+from dqn_tui import footprint, machine, units
+from dqn_tui.agent import cuda
 from dqn_tui.errors import UserError
 
 CPU = torch.device("cpu")
 _MAX_TORCH_THREADS = 8  # a batch of 32 does not split further with any gain
-_HOST_RESERVE = 600_000_000  # bytes besides the replay: networks, emulators and a checkpoint in flight
-_GPU_RESERVE = 1_500_000_000  # networks, activations, and the workspaces of cuDNN and the graphs
 
 
 class Hardware(NamedTuple):
@@ -69,12 +67,12 @@ def keep_freed_memory() -> None:
 
 def place_replay(capacity: int, device: torch.device, wish: str) -> torch.device:
     """The device that will hold the replay. One that would not fit is refused now, not hours from now."""
-    needed = replay.bytes_needed(capacity)
+    needed = footprint.replay_bytes(capacity)
     places = []
     if device.type == "cuda" and wish != "host":
-        places.append((device, cuda.free_memory(device) - _GPU_RESERVE))
+        places.append((device, cuda.free_memory(device) - footprint.GPU_RESERVE))
     if not places or wish == "auto":
-        places.append((CPU, machine.free_memory() - _HOST_RESERVE))
+        places.append((CPU, machine.free_memory() - footprint.HOST_RESERVE))
     for place, room in places:
         if needed <= room:
             return place

@@ -7,14 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dqn_tui import footprint
 from dqn_tui.agent.network import BLOCKED_SHAPE, to_blocks
 from dqn_tui.agent.priorities import Priorities
 from dqn_tui.settings import Settings
 
 _SCREEN_BYTES = math.prod(BLOCKED_SHAPE)
-_SLOT_BYTES = _SCREEN_BYTES + 32
-# A game's first screen takes a slot and is no transition. The spare covers games of 100 steps or more.
-_SPARE = 1.01
 _LEAST_ERROR = 1e-6  # so that every transition can be drawn again
 
 
@@ -37,13 +35,9 @@ class Batch(NamedTuple):
         return [Batch(*part) for part in zip(*(field.split(size) for field in self), strict=True)]
 
 
-def bytes_needed(capacity: int) -> int:
-    return math.ceil(capacity * _SPARE) * _SLOT_BYTES
-
-
 def rows_needed(capacity: int, envs: int, stack: int) -> int:
     """How many of the latest rows a replay keeps."""
-    return math.ceil(capacity * _SPARE / envs) + 1 + stack
+    return math.ceil(capacity * footprint.SPARE / envs) + 1 + stack
 
 
 class Replay:

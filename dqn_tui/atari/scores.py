@@ -1,7 +1,9 @@
 """The paper's scores, and ours beside them.
 
 `nature2015.csv` is from Mnih et al. 2015, "Human-level control through deep reinforcement learning",
-Nature 518, Extended Data Table 2.
+Nature 518, Extended Data Table 2, and `nature2015_ablation.csv` from its Extended Data Tables 3 and 4.
+`atari57.csv` is from Wang et al. 2016, "Dueling network architectures for deep reinforcement learning", as
+DQN Zoo tabulates it.
 """
 
 import csv
@@ -16,10 +18,18 @@ from dqn_tui import units
 from dqn_tui.atari import games
 from dqn_tui.atari.protocol import Protocol
 
+_HALF_AN_HOUR = 108_000  # frames, the limit of Wang et al.
 
-class Reference(msgspec.Struct, frozen=True):
+
+class Baseline(msgspec.Struct, frozen=True):
     random: float
     human: float
+
+    def normalise(self, score: float) -> float:
+        return 100 * (score - self.random) / (self.human - self.random)
+
+
+class Reference(Baseline, frozen=True):
     dqn: float
 
     def describe(self) -> str:
@@ -53,17 +63,42 @@ class Summary(msgspec.Struct, frozen=True):
 
 
 @functools.cache
-def _table() -> dict[str, Reference]:
-    rows = csv.DictReader(Path(__file__).with_name("nature2015.csv").read_text().splitlines())
-    return {row["rom_id"]: msgspec.convert(row, Reference, strict=False) for row in rows}
+def _table(name: str) -> dict[str, tuple[float, ...]]:
+    """The columns after the first, by game."""
+    _, *rows = csv.reader(Path(__file__).with_name(f"{name}.csv").read_text().splitlines())
+    names = {rom: game for game, rom in games.roms().items()}
+    return {names[rom]: tuple(map(float, figures)) for rom, *figures in rows}
+
+
+def suites() -> dict[str, list[str]]:
+    return {"nature49": list(_table("nature2015")), "atari57": list(_table("atari57"))}
+
+
+def ablation() -> dict[str, tuple[float, ...]]:
+    """With replay and target, replay only, target only, neither, and the linear model."""
+    return _table("nature2015_ablation")
 
 
 def reference(game: str, protocol: Protocol) -> Reference | None:
     """The paper's figures, if it has the game and played it under the same rules."""
-    return _table().get(games.roms()[game]) if protocol.comparable else None
+    figures = _table("nature2015").get(game)
+    return Reference(*figures) if figures and protocol.comparable else None
+
+
+def baseline(game: str, protocol: Protocol) -> Baseline | None:
+    """Random and human scores that were published under the same rules."""
+    if protocol == protocol.limited(_HALF_AN_HOUR) and (figures := _table("atari57").get(game)):
+        return Baseline(*figures)
+    return reference(game, protocol)
+
+
+def baseline_source(protocol: Protocol) -> str:
+    if protocol == protocol.limited(_HALF_AN_HOUR):
+        return "Wang et al. 2016, for 57 games of 30 minutes"
+    return "Mnih et al. 2015, for 49 games of 5 minutes" * protocol.comparable
 
 
 def summarise(scores: Sequence[float], paper: Reference | None) -> Summary:
     mean = sum(scores) / len(scores)
     std = math.sqrt(sum((score - mean) ** 2 for score in scores) / max(1, len(scores) - 1))
-    return Summary(mean, std, 100 * (mean - paper.random) / (paper.human - paper.random) if paper else None)
+    return Summary(mean, std, paper.normalise(mean) if paper else None)

@@ -1,18 +1,17 @@
 """The command line. A command imports what it needs only when it runs."""
 
+import importlib
 import signal
 import sys
 
-from dqn_tui.cli import agents, commands, parser
+from dqn_tui.cli import parser
 from dqn_tui.errors import UserError
 
 
 def main() -> None:
     try:
         options = parser.parse(sys.argv[1:])
-        status = getattr(agents if options.command in parser.AGENT_COMMANDS else commands, options.command)(
-            options
-        )
+        status = getattr(importlib.import_module(f"dqn_tui.cli.{options.family}"), options.command)(options)
         sys.stdout.flush()
     except UserError as error:
         print(error, file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import time
 from argparse import Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dqn_tui import presets
@@ -87,7 +88,21 @@ def _command(options: Namespace) -> int:
     return 0
 
 
-pause = unpause = save = stop = _command
+pause = unpause = save = _command
+
+
+def stop(options: Namespace) -> int:
+    from dqn_tui.sweeps import directory as sweeps
+    from dqn_tui.sweeps import progress
+
+    if not (sweep := options.run and sweeps.find(Path(options.run).expanduser())):
+        return _command(options)
+    if sweep.is_alive():
+        sweep.ask_to_stop()
+    while sweep.is_alive():
+        time.sleep(0.05)
+    progress.farewell(sweep)
+    return 0
 
 
 def runs(options: Namespace) -> int:

@@ -69,11 +69,8 @@ def print_written(path: Path, what: str) -> None:
     print(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB): {what}.")
 
 
-def _print_table(rows: Sequence[Sequence[str]], alignments: str) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = zip(row, alignments, widths, strict=True)
-        print("  ".join(f"{cell:{alignment}{width}}" for cell, alignment, width in cells).rstrip())
+def print_table(rows: Sequence[Sequence[str]], alignments: str) -> None:
+    print(*units.table(rows, alignments), sep="\n")
 
 
 def _score(value: float | None) -> str:
@@ -88,7 +85,7 @@ def print_runs(runs: Sequence[RunRow], folder: Path) -> None:
     for run in runs:
         step = f"{units.count(run.step)} of {units.count(run.steps)}"
         rows.append((run.name, run.state, step, _score(run.steps_per_second), _score(run.score), run.problem))
-    _print_table([[units.printable(cell) for cell in row] for row in rows], "<<>>><")
+    print_table([[units.printable(cell) for cell in row] for row in rows], "<<>>><")
 
 
 def print_games(papers: Mapping[str, Reference | None]) -> None:
@@ -99,7 +96,7 @@ def print_games(papers: Mapping[str, Reference | None]) -> None:
             if paper
             else (name, "", "", "")
         )
-    _print_table(rows, "<>>>")
+    print_table(rows, "<>>>")
     print("\nScores are from Mnih et al. 2015, for the 49 games that it covers.")
 
 
@@ -128,7 +125,7 @@ def print_bench(result: "Result") -> None:
     note = f" ({result.device_note})" if result.device_note else ""
     print(f"{result.game}, {result.preset}, {result.envs} games, on {result.device}{note}")
     print(f"in {result.precision} with {result.cores} cores\n")
-    _print_table(
+    print_table(
         [
             ("Training", f"{result.steps_per_second:,.0f} steps/s"),
             ("Emulator alone", f"{result.emulator_ceiling:,.0f} steps/s"),
@@ -139,6 +136,6 @@ def print_bench(result: "Result") -> None:
     )
     print("\nOne round, each part timed by itself. In training, they overlap.")
     total = sum(result.round_milliseconds.values())
-    _print_table(
+    print_table(
         [(part, f"{ms:.2f} ms", f"{ms / total:.0%}") for part, ms in result.round_milliseconds.items()], "<>>"
     )

@@ -19,17 +19,22 @@ COMMANDS = {
     "pause": "pause a live run",
     "unpause": "let a paused run go on",
     "save": "save a checkpoint of a live run, and keep its weights",
-    "stop": "save a live run and stop it",
+    "stop": "save a live run, or a sweep, and stop it",
     "eval": "score an agent, or random play, by the paper's protocol",
     "watch": "watch an agent play, with its values and saliency",
     "play": "play a game yourself, against the paper's scores",
     "record": "write a GIF of an agent playing",
     "embed": "map the states as an agent's last hidden layer sees them",
     "export": "write an agent as one small file of weights",
+    "sweep": "train games × seeds × settings, here or on a Ray cluster",
+    "report": "make the paper's tables and figures from a folder of runs",
     "games": "list the games",
     "bench": "measure how fast this machine trains",
 }
-AGENT_COMMANDS = ("eval", "watch", "play", "record", "embed", "export")
+# The module that carries each out, where that is not `commands`.
+_FAMILIES = dict.fromkeys(("eval", "watch", "play", "record", "embed", "export"), "agents")
+_FAMILIES |= dict.fromkeys(("sweep", "report"), "sweeps")
+_JOBS = Field("jobs", int, (), None, "most cells at once (default: as many as fit)", 1, 1024)
 _SECONDS = Field("seconds", float, (), 60, "most seconds of the game to record", 0.1, 1800)
 _STATES = Field("states", int, (), USUAL_STATES, "states to map", 100, 20_000)
 _METAVARS = {int: "N", float: "X"}
@@ -40,7 +45,7 @@ class _Parser(argparse.ArgumentParser):
         prog = "dqn-tui" if command == "train" else f"dqn-tui {command}"
         layout = partial(argparse.RawDescriptionHelpFormatter, max_help_position=32)
         super().__init__(prog, allow_abbrev=False, formatter_class=layout, **options)
-        self.set_defaults(command=command)
+        self.set_defaults(command=command, family=_FAMILIES.get(command, "commands"))
 
     def error(self, message: str) -> NoReturn:
         message = message.removeprefix("argument ").replace(": expected one argument", " needs a value")
@@ -50,7 +55,7 @@ class _Parser(argparse.ArgumentParser):
     def add_setting(self, field: Field, flag: str = "", shown: bool = True, default: bool = True) -> None:
         """A setting that is not given stays out of the result, so that it overrides nothing."""
         flag, value = flag or field.flag, field.default
-        note = f" (default {value:,})" if field.kind is int else f" (default {value})"
+        note = f" (default {value:,})" if type(value) is int else f" (default {value})"
         text = field.description + (note if default and field.name != "game" else "")
         options: dict[str, Any] = {"dest": field.name, "help": text if shown else argparse.SUPPRESS}
         if field.kind is bool:
@@ -164,6 +169,31 @@ def _add_agent_options(parser: _Parser, command: str) -> None:
         parser.add_setting(_STATES)
 
 
+def _add_sweep_options(parser: _Parser, command: str) -> None:
+    if command == "report":
+        text = "a sweep, or any folder of runs (default: runs)"
+        parser.add_argument("folder", nargs="?", type=_path, default="runs", metavar="DIR", help=text)
+        parser.add_output("FOLDER", "where the files go (default: DIR/report)", required=False)
+        return
+    parser.usage = "dqn-tui sweep --games GAME... [options] [settings]\n       dqn-tui sweep DIR"
+    parser.epilog = "Every setting of `dqn-tui --help` is also taken, and goes to all the cells."
+    parser.add_argument("folder", nargs="?", type=_path, metavar="DIR", help="a sweep to show and continue")
+    for flag, metavar, text in (
+        ("--games", "GAME", "games, nature49 or atari57"),
+        ("--seeds", "N", "seeds, or ranges such as 0-4 (default 0)"),
+        ("--presets", "NAME", "agents (default nature)"),
+        ("--vary", "SETTING=A,B", "values of any setting"),
+    ):
+        parser.add_argument(flag, nargs="+", action="extend", default=[], metavar=metavar, help=text)
+    parser.add_argument("--ablation", action="store_true", help="the paper's replay × target grid")
+    parser.add_argument("--dir", type=_path, metavar="DIR", help="where it is kept (default: in ./sweeps)")
+    parser.add_setting(_JOBS, default=False)
+    parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster: HOST:PORT or auto")
+    parser.add_argument("--dry-run", action="store_true", help="list the cells and their needs")
+    parser.add_display()
+    parser.add_settings(("steps", "device", "threads"))
+
+
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if not arguments or arguments[0].startswith("-"):
         return _train_parser().parse(arguments)
@@ -172,5 +202,6 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         hint = suggestion(command, COMMANDS, "to train, use `dqn-tui --game GAME`.")
         raise UserError(f"There is no command {command[:60]!r}; {hint}")
     parser = _Parser(command, description=f"{COMMANDS[command][0].upper()}{COMMANDS[command][1:]}.")
-    (_add_agent_options if command in AGENT_COMMANDS else _add_run_options)(parser, command)
+    adders = {"commands": _add_run_options, "agents": _add_agent_options, "sweeps": _add_sweep_options}
+    adders[parser.get_default("family")](parser, command)
     return parser.parse(arguments[1:])

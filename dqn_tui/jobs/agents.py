@@ -10,13 +10,17 @@ from dqn_tui.runs.weights import Weights
 
 
 def find(typed: str | None) -> Path:
-    """A file, or a run's best weights, or its latest if it has had no evaluation."""
+    """A file, or a run's best weights."""
     if typed and (
         os.path.isfile(path := os.path.expanduser(typed))  # noqa: PTH111, PTH113
         or typed.endswith((".safetensors", *foreign.SUFFIXES))
     ):
         return Path(path)
-    run = directory.find(typed, lambda run: run.latest_weights.exists(), "run with weights")
+    return best_of(directory.find(typed, lambda run: run.latest_weights.exists(), "run with weights"))
+
+
+def best_of(run: directory.Run) -> Path:
+    """Its latest weights, if it has had no evaluation."""
     if not run.best_weights.exists() and not run.latest_weights.exists():
         raise UserError(f"{run} has no weights yet; wait until it has started.")
     return run.best_weights if run.best_weights.exists() else run.latest_weights

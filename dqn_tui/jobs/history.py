@@ -26,6 +26,11 @@ class History:
         self._average_q: float | None = None
         self._average_q_due = 0.0
         self.replay_size = int(training.agent.replay.size)
+        self._events = None
+        if training.settings.tensorboard:
+            from dqn_tui.runs.events import EventFile
+
+            self._events = EventFile(run, self.seconds)
 
     @property
     def score(self) -> float | None:
@@ -82,6 +87,8 @@ class History:
 
     def flush(self) -> None:
         self._writer.flush()
+        if self._events:
+            self._events.catch_up()
 
     def place(self) -> Place:
         """Bring the file up to this very step, and say where it ends."""

@@ -25,7 +25,7 @@ from dqn_tui.settings import Settings
 _SIGNALS: dict[signal.Signals, Verb] = {signal.SIGTERM: "stop", signal.SIGINT: "stop", signal.SIGUSR1: "save"}
 
 
-def _prepare(run: Run) -> Reporter:
+def prepare(run: Run) -> Reporter:
     log = run.log.open("a", errors="backslashreplace")
     faulthandler.enable(log)
     logging.raiseExceptions = False  # a full disk is reported once, by the saver
@@ -42,7 +42,7 @@ def _prepare(run: Run) -> Reporter:
     return reporter
 
 
-def _train(run: Run, settings: Settings, reporter: Reporter) -> int:
+def train(run: Run, settings: Settings, reporter: Reporter) -> int:
     """Train until the end, publish how it ended, and give the exit status."""
     started, problem = False, ""
     try:
@@ -76,7 +76,7 @@ def explain(error: Exception) -> str:
 
 def headless(claim: Claim, intro: str) -> int:
     """Train in this process. Progress is printed by a thread, so a blocked terminal holds nothing up."""
-    reporter, progress, ended = _prepare(claim.run), Progress(claim.settings, intro), threading.Event()
+    reporter, progress, ended = prepare(claim.run), Progress(claim.settings, intro), threading.Event()
 
     def print_progress() -> None:
         while not ended.wait(0.2):
@@ -85,7 +85,7 @@ def headless(claim: Claim, intro: str) -> int:
 
     printer = threading.Thread(target=print_progress, daemon=True)
     printer.start()
-    exit_status = _train(claim.run, claim.settings, reporter)
+    exit_status = train(claim.run, claim.settings, reporter)
     ended.set()
     printer.join(1)
     if exit_status == REFUSED:
@@ -101,7 +101,7 @@ def main() -> NoReturn:
     path, settings = sys.argv[1:]
     run = Run(Path(path))
     # All is on disk by now, and unloading torch would keep the lock for another second.
-    os._exit(_train(run, msgspec.json.decode(settings, type=Settings), _prepare(run)))
+    os._exit(train(run, msgspec.json.decode(settings, type=Settings), prepare(run)))
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 
-from dqn_tui import units
-from dqn_tui.agent import hardware, replay
+from dqn_tui import extras, footprint, units
+from dqn_tui.agent import hardware
 from dqn_tui.agent.dqn import Agent
 from dqn_tui.atari import scores
 from dqn_tui.atari.clock import PLAYBACK_SPEEDS
@@ -33,6 +33,8 @@ _IDLE_SECONDS = 0.02
 class Trainer:
     def __init__(self, run: Run, settings: Settings, reporter: Reporter) -> None:
         self._settings, self._reporter = settings, reporter
+        if settings.tensorboard:
+            extras.require("tensorboard", "--tensorboard")
         host = hardware.choose(settings.device, settings.precision, settings.threads)
         reporter.update(device=str(host.device), device_note=host.note)
         protocol = Protocol.of(settings, settings.max_game_frames)
@@ -68,7 +70,7 @@ class Trainer:
         self._reported = 0.0
 
         reporter.update(
-            replay_bytes=replay.bytes_needed(agent.replay.capacity), replay_device=str(agent.replay.device)
+            replay_bytes=footprint.replay_bytes(agent.replay.capacity), replay_device=str(agent.replay.device)
         )
         where = f"{host.device} in {host.precision}" + (f" ({host.note})" if host.note else "")
         reporter.notify(

@@ -1,7 +1,6 @@
 """The run directory: where its files are, and what they say about the run."""
 
 import contextlib
-import fcntl
 import os
 import socket
 import time
@@ -14,7 +13,7 @@ from dqn_tui import presets, units
 from dqn_tui import settings as settings_module
 from dqn_tui.atari import games
 from dqn_tui.errors import UserError, suggestion
-from dqn_tui.runs import files
+from dqn_tui.runs import files, locks
 from dqn_tui.runs.messages import State, Status
 from dqn_tui.settings import Settings
 
@@ -46,6 +45,7 @@ class Run:
             path / "lock",
         )
         self.checkpoints, self.replay = path / "checkpoints", path / "replay"
+        self.events, self.verdict = path / "tensorboard", path / "evaluation.json"
         self.best_weights = self.checkpoints / "best.safetensors"
         self.latest_weights = self.checkpoints / "latest.safetensors"
 
@@ -78,12 +78,7 @@ class Run:
             return Status(format_version=FORMAT_VERSION, state=State.STARTING, heartbeat=time.time())
 
     def is_locked(self) -> bool:
-        try:
-            with self.lock.open("rb") as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
-        return False
+        return locks.is_held(self.lock)
 
     def status(self) -> Status:
         """What the files show, whether the trainer is here, on another host, or gone."""

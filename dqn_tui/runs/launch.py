@@ -1,13 +1,11 @@
 """Taking a run directory for a trainer, and starting that trainer as a process of its own."""
 
 import contextlib
-import fcntl
 import itertools
 import os
 import shutil
 import socket
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -16,7 +14,7 @@ import msgspec
 from dqn_tui import presets
 from dqn_tui import settings as settings_module
 from dqn_tui.errors import UserError
-from dqn_tui.runs import link
+from dqn_tui.runs import link, locks
 from dqn_tui.runs.directory import FORMAT_VERSION, RUNS, Run
 from dqn_tui.runs.messages import State
 from dqn_tui.settings import Settings
@@ -62,14 +60,9 @@ class Claim:
             raise UserError(f"Cannot write to {run} ({error.strerror}); {fix}.") from None
 
     def _lock(self) -> None:
-        self.descriptor = os.open(self.run.lock, os.O_RDWR | os.O_CREAT, 0o666)
-        for _ in range(20):  # viewers hold it for an instant when they check it
-            with contextlib.suppress(BlockingIOError):
-                fcntl.flock(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                return
-            time.sleep(0.05)
-        self.release()
-        raise UserError(f"{self.run} already has a trainer; `dqn-tui attach {self.run}` shows it.")
+        if (descriptor := locks.take(self.run.lock)) is None:
+            raise UserError(f"{self.run} already has a trainer; `dqn-tui attach {self.run}` shows it.")
+        self.descriptor = descriptor
 
     def release(self) -> None:
         if self.descriptor >= 0:
@@ -86,7 +79,7 @@ class Claim:
             for path in (run.config, run.status_file, run.log, run.metrics, run.lock):
                 with contextlib.suppress(OSError):
                     path.unlink()
-            for path in (run.checkpoints, run.replay):
+            for path in (run.checkpoints, run.replay, run.events):
                 shutil.rmtree(path, ignore_errors=True)
             for path in self._made:
                 with contextlib.suppress(OSError):
@@ -94,17 +87,8 @@ class Claim:
         self.release()
 
     def spawn(self) -> subprocess.Popen[bytes]:
-        """Start the trainer with no terminal: it reads nothing, writes to the log, and outlives us."""
         arguments = [str(self.run.path), msgspec.json.encode(self.settings).decode()]
-        with self.run.log.open("ab") as log:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "dqn_tui.jobs.process", *arguments],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                pass_fds=[self.descriptor],
-                start_new_session=True,
-            )
+        process = locks.hand_over(self.descriptor, "dqn_tui.jobs.process", arguments, self.run.log)
         self.release()
         return process
 
@@ -123,7 +107,7 @@ def train(settings: Settings, run_dir: Path | None) -> Claim | Run:
             f"{run} holds a run with {', '.join(differences.values())}; give another --run-dir, "
             f"or continue it with `dqn-tui resume {run}`."
         )
-    return _continue(run, settings)
+    return carry_on(run, settings)
 
 
 def resume(run: Run, changes: dict[str, object]) -> Claim | Run:
@@ -138,10 +122,11 @@ def resume(run: Run, changes: dict[str, object]) -> Claim | Run:
         raise UserError(f"{run} is running, so its settings cannot change; `dqn-tui stop {run}` first.")
     if new.steps <= status.step and (status.state is State.FINISHED or "steps" in differences):
         raise UserError(f"{run} has already done {status.step:,} steps; give a larger --steps to extend it.")
-    return _continue(run, new)
+    return carry_on(run, new)
 
 
-def _continue(run: Run, settings: Settings) -> Claim | Run:
+def carry_on(run: Run, settings: Settings) -> Claim | Run:
+    """A claim on `run`, unless it is alive or has done these steps."""
     status = run.status()
     done = status.state is State.FINISHED and status.step >= settings.steps
     return run if status.state.alive or done else Claim(run, settings)

@@ -1,6 +1,8 @@
 """A run's history: `metrics.jsonl`, one row to a line."""
 
+import mmap
 import os
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -32,6 +34,7 @@ class Eval(_Row, frozen=True, tag="eval"):
 
 Row = Episode | Train | Eval
 _DECODER = msgspec.json.Decoder(Row)
+_STRETCHES, _STRETCH_BYTES = 40, 8000
 
 
 class Writer:
@@ -77,6 +80,23 @@ class Reader:
         data = data[: data.rfind(b"\n") + 1]
         self._offset += len(data)
         return _decode(data)
+
+
+def sample(path: Path) -> tuple[list[Row], Eval | None]:
+    """Rows from evenly spread stretches of a history of any length, to its end; and its last evaluation."""
+    with path.open("rb") as file:
+        if not (size := os.fstat(file.fileno()).st_size):
+            return [], None
+        with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as data:
+
+            def lines(start: int, end: int) -> bytes:
+                return data[data.rfind(b"\n", 0, max(0, start)) + 1 : data.rfind(b"\n", 0, end) + 1]
+
+            ends = [size * number // _STRETCHES for number in range(_STRETCHES + 1)]
+            stretches = [lines(max(before, end - _STRETCH_BYTES), end) for before, end in pairwise(ends)]
+            place = data.rfind(b'"eval"', 0, data.rfind(b"\n") + 1)
+            last = _decode(lines(place, data.find(b"\n", place) + 1)) if place >= 0 else []
+    return _decode(b"".join(stretches)), next((row for row in last if isinstance(row, Eval)), None)
 
 
 def _decode(data: bytes) -> list[Row]:

@@ -3,9 +3,11 @@
 import time
 from collections.abc import Callable
 
+from dqn_tui.atari.protocol import FRAMES_PER_SECOND
 from dqn_tui.runs import link, metrics
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import Command, State
+from dqn_tui.settings import Settings
 from dqn_tui.ui.curves import Curves
 from dqn_tui.ui.tape import Tape
 
@@ -15,10 +17,10 @@ _HISTORY_SECONDS = 1
 class Feed:
     """Every attribute is replaced whole and never changed, so the dashboard reads them without a lock."""
 
-    def __init__(self, run: Run, steps_per_second: float) -> None:
+    def __init__(self, run: Run, settings: Settings) -> None:
         self._run, self.weights_file = run, run.latest_weights
         self.status = run.status()
-        self.tape = Tape(steps_per_second)
+        self.tape = Tape(FRAMES_PER_SECOND / settings.frame_skip)
         self.curves = Curves()
 
     def send(self, command: Command) -> str:

@@ -46,7 +46,8 @@ class Joystick:
         if plain not in _KEYS and key not in ("space", "0"):
             return False
         since, same = now - self._pressed, key == self._key
-        button_held = now < self._fire_until and (self._repeating or since < _CHORD_SECONDS)
+        chord = since < _CHORD_SECONDS and not self._repeating
+        button_held = now < self._fire_until and (self._repeating or self._fire_carried or chord)
         self._repeating = same and since < _REPEAT_SECONDS
         if self._repeating and _REPEAT_SECONDS < self._gap < _LONGEST_DELAY:
             self._delay = self._gap  # this keyboard's own
@@ -61,12 +62,12 @@ class Joystick:
         direction = self._aliases.get(_KEYS[plain], _KEYS[plain])
         if moving and same and direction in self._direction:
             direction = self._direction
-        elif moving and since < _CHORD_SECONDS:
+        elif moving and chord:
             pair = (direction, self._direction)
             direction = next((v + h for v in _VERTICAL for h in _HORIZONTAL if {v, h} == {*pair}), direction)
         self._direction, self._nudge = direction, True
         self._direction_until = until if plain == key else -math.inf
-        self._fire_carried = bool(direction) and button_held and (self._fire_carried or not same)
+        self._fire_carried = bool(direction) and button_held
         if self._fire_carried:
             self._fire_until = until
         return True

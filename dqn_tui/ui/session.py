@@ -1,5 +1,6 @@
 """One sitting at a screen: opening it on a terminal, and what is said when the dashboard closes."""
 
+import functools
 import os
 import select
 import shlex
@@ -9,13 +10,14 @@ import sys
 import threading
 
 from dqn_tui import units
-from dqn_tui.atari.protocol import FRAMES_PER_SECOND
 from dqn_tui.errors import UserError
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.launch import REFUSED, Claim
 from dqn_tui.runs.messages import State
 from dqn_tui.settings import Settings
+from dqn_tui.sweeps.directory import Sweep
 from dqn_tui.ui.apps.dashboard import Dashboard
+from dqn_tui.ui.apps.sweep import SweepScreen
 from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.viewer import Viewer
@@ -29,8 +31,13 @@ def _exit_on_hang_up() -> None:
     os._exit(128 + signal.SIGHUP)
 
 
-def sit(app: Viewer) -> int:
+@functools.cache
+def _watch_for_hang_up() -> None:
     threading.Thread(target=_exit_on_hang_up, daemon=True).start()
+
+
+def sit(app: Viewer) -> int:
+    _watch_for_hang_up()
     signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.action_leave))
     app.run()
     return app.return_code or 0
@@ -49,9 +56,7 @@ def show(
 
     if note:
         print(note)  # the dashboard has one line for it, and only for a moment
-    exit_status = sit(
-        Dashboard(settings, Feed(run, FRAMES_PER_SECOND / settings.frame_skip), mode, note, refused)
-    )
+    exit_status = sit(Dashboard(settings, Feed(run, settings), mode, note, refused))
 
     status, name = run.status(), shlex.quote(str(run))
     if claim and refused():
@@ -67,3 +72,13 @@ def show(
         print(f"{run} crashed. {units.printable(status.problem)} See {run.log}.", file=sys.stderr)
         return 1
     return exit_status
+
+
+def show_sweep(sweep: Sweep, mode: Mode) -> None:
+    """Its table, and the dashboard of each cell that is opened from there."""
+    screen = SweepScreen(sweep, mode)
+    while not sit(screen) and screen.opened:
+        run = sweep.run(screen.opened)
+        settings = run.settings()
+        sit(Dashboard(settings, Feed(run, settings), screen.mode, "d goes back to the sweep."))
+        screen = SweepScreen(sweep, screen.mode, screen.table.chosen)

@@ -24,7 +24,7 @@ from dqn_tui.ui.pages.page import Hints, Page
 from dqn_tui.ui.pages.training import TrainingPage, why_no_picture
 from dqn_tui.ui.pages.value import ValuePage
 from dqn_tui.ui.panels.bars import Heading, News
-from dqn_tui.ui.panels.dialog import Sheet, Table
+from dqn_tui.ui.panels.dialog import QUIT, Sheet, Table
 from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.viewer import RENDER_HELP, Viewer
 
@@ -39,9 +39,6 @@ _KEYS = (
     RENDER_HELP,
     ("+ -", "play the game faster or slower; training is not affected"),
     ("d", "detach: close the dashboard and leave the trainer running"),
-)
-QUIT = Sheet(
-    "Quit", (("enter", "Save and stop"), ("d", "Detach, and leave it training"), ("escape", "Cancel"))
 )
 
 

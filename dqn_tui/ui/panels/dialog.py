@@ -23,6 +23,11 @@ class Sheet(NamedTuple):
         return self.title != "Help"
 
 
+QUIT = Sheet(
+    "Quit", (("enter", "Save and stop"), ("d", "Detach, and leave it training"), ("escape", "Cancel"))
+)
+
+
 class Dialog(Panel):
     """Part of the one screen: pushing another would send the whole terminal again, over any slow link."""
 

@@ -1,0 +1,157 @@
+"""The commands for many runs: `sweep` and `report`."""
+
+import os
+import shutil
+import sys
+import threading
+import time
+from argparse import Namespace
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from dqn_tui import extras, footprint, units
+from dqn_tui.cli import output
+from dqn_tui.cli.options import given, on_terminal, refusing_disk
+from dqn_tui.errors import UserError
+
+if TYPE_CHECKING:
+    from dqn_tui.sweeps.directory import Plan, Sweep
+    from dqn_tui.sweeps.grid import Cell
+
+
+def _cells(options: Namespace) -> list["Cell"] | None:
+    """Those that the options describe, if they describe any."""
+    from dqn_tui.sweeps import grid
+
+    shared: dict[str, Any] = given(options)
+    if options.folder and options.dir:
+        raise UserError("The sweep's directory is given twice; leave out one of the two.")
+    options.folder = options.folder or options.dir
+    axes = dict(map(grid.read_axis, options.vary))
+    if len(axes) < len(options.vary):
+        raise UserError("--vary names a setting twice; give all its values at once, with commas.")
+    for name, words, read in (
+        ("game", options.games, grid.read_games),
+        ("preset", options.presets, grid.read_presets),
+        ("seed", options.seeds, grid.read_seeds),
+    ):
+        if words and (values := read(words)):
+            axes[name] = [*axes.get(name, []), *values]
+    if options.ablation:
+        axes = grid.ablation() | ({"game": [shared["game"]]} if "game" in shared else {}) | axes
+        shared.setdefault("steps", grid.ABLATION_STEPS)
+    if both := [name for name in axes if hasattr(options, name) and name != "game"]:
+        raise UserError(f"The sweep varies {both[0].replace('_', '-')}, so leave out its single value.")
+    if "game" in axes or "game" in shared:
+        return grid.cells(shared, axes)
+    if axes or shared or not options.folder:
+        raise UserError(
+            "Name the games, as in `dqn-tui sweep --games Pong Breakout`, or only a sweep's directory to "
+            "continue it."
+        )
+    return None
+
+
+def sweep(options: Namespace) -> int:
+    from dqn_tui.jobs import cluster
+    from dqn_tui.runs import locks
+    from dqn_tui.sweeps import grid, progress
+    from dqn_tui.sweeps.directory import SWEEPS, Plan, Sweep, find
+
+    if cells := _cells(options):
+        target, stored = Sweep(options.folder or SWEEPS / grid.usual_name(cells)), Plan(tuple(cells))
+        target.check(cells)
+    elif found := find(options.folder):
+        target, stored = found, found.plan()
+    else:
+        raise UserError(f"There is no sweep at {options.folder}; to start one, name its games with --games.")
+    if options.ray and options.jobs:
+        raise UserError("Ray decides how many cells run at once; leave out --jobs.")
+    plan = Plan(stored.cells, options.ray, options.jobs) if options.ray or options.jobs else stored
+    if options.dry_run:
+        _print_needs(target, plan)
+        return 0
+    if any(cell.settings.tensorboard for cell in plan.cells):
+        extras.require("tensorboard", "--tensorboard")
+
+    lock = None
+    if not target.is_alive():
+        if plan.ray:
+            cluster.check(plan.ray)
+        lock = target.claim(plan)
+    elif target.plan().cells != plan.cells:
+        raise UserError(f"{target} is running with other cells; `dqn-tui stop {target}` first, or wait.")
+    if options.headless or not on_terminal():
+        _follow(target, lock)
+    else:
+        if lock is not None:
+            locks.hand_over(lock, "dqn_tui.jobs.sweep", [str(target.path)], target.log)
+            os.close(lock)
+
+        from dqn_tui.ui import session
+
+        session.show_sweep(target, options.render)
+    return progress.farewell(target)
+
+
+def _follow(target: "Sweep", lock: int | None) -> None:
+    """Print its progress, and if we hold its lock, run it in this process."""
+    from dqn_tui.jobs.sweep import supervise
+    from dqn_tui.sweeps.progress import Printer
+
+    printer = Printer(target)
+
+    def print_progress() -> None:
+        while printer.show().alive:
+            time.sleep(0.5)
+
+    follower = threading.Thread(target=print_progress, daemon=True)
+    follower.start()
+    if lock is not None:
+        supervise(target)
+        os.close(lock)
+    follower.join()
+
+
+def _print_needs(target: "Sweep", plan: "Plan") -> None:
+    from dqn_tui.sweeps.resources import Pool
+
+    rows, waiting = [("CELL", "STEPS", "MEMORY", "DISK", "")], []
+    for cell in plan.cells:
+        settings, done = cell.settings, target.done(cell)
+        needs = (units.size(footprint.memory(settings)[0]), units.size(footprint.disk(settings)))
+        state = "done" if done else "begun" * target.run(cell).exists()
+        rows.append((cell.name, units.count(settings.steps), *needs, state))
+        waiting += [settings] * (not done)
+    output.print_table(rows, "<>>><")
+    free = shutil.disk_usage(next(path for path in (target.path, *target.path.parents) if path.exists())).free
+    print(
+        f"\n{len(plan.cells):,} cells in {target}. {len(waiting):,} are to do, with "
+        f"{units.count(sum(settings.steps for settings in waiting))} steps and about "
+        f"{units.size(sum(map(footprint.disk, waiting)))} of disk; {units.size(free)} is free."
+    )
+    if waiting and not plan.ray:
+        grants = Pool.here(waiting, plan.jobs).room_for(waiting)
+        places = Counter(grant.settings.device if grant.gpu is not None else "the CPU" for grant in grants)
+        where = ", ".join(f"{count} on {place}" for place, count in places.items())
+        print(f"This machine would run {len(grants)} at once: {where}.")
+
+
+def report(options: Namespace) -> int:
+    from dqn_tui.report import export, gather, terminal
+    from dqn_tui.sweeps.directory import SWEEPS
+
+    folder = next(
+        (path for path in (options.folder, SWEEPS / options.folder) if path.is_dir()), options.folder
+    )
+    destination = options.output or folder / "report"
+    if not options.force:
+        export.check(destination)
+    study = gather.study(folder)
+    print(terminal.text(study, shutil.get_terminal_size((110, 24)).columns), flush=True)
+    with refusing_disk(destination):
+        written = export.write(study, destination)
+    print(f"Wrote {', '.join(written)} in {destination}.")
+    if missing := extras.missing("matplotlib", "Drawing the figures"):
+        print(missing, file=sys.stderr)
+    return 0

@@ -1,0 +1,156 @@
+"""Reading a folder of runs, and sorting them into the agents that are being compared."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dqn_tui import presets, units
+from dqn_tui.atari import scores
+from dqn_tui.atari.protocol import Protocol
+from dqn_tui.errors import UserError
+from dqn_tui.render.series import Series
+from dqn_tui.runs import metrics, verdict
+from dqn_tui.runs.directory import Run
+from dqn_tui.settings import FIELDS, Settings
+
+CURVE_POINTS = 40
+_DEPTH = 4  # of folders
+
+
+class Result(NamedTuple):
+    name: str
+    settings: Settings
+    steps: int  # that the run had done when it was scored, or has done if it never was
+    finished: bool
+    score: float | None
+    fresh: bool  # from fresh games with the best weights, and not from the last evaluation in training
+    returns: Series
+    average_q: Series
+
+
+class Variant(NamedTuple):
+    """Runs that differ only in their game and seed, and so share a protocol."""
+
+    choices: dict[str, Any]  # the preset, and the settings that tell it from the other variants
+    finished: bool
+    games: dict[str, list[Result]]
+
+    @property
+    def results(self) -> list[Result]:
+        return [result for seeds in self.games.values() for result in seeds]
+
+    @property
+    def settings(self) -> Settings:
+        return next(iter(self.games.values()))[0].settings
+
+    @property
+    def protocol(self) -> Protocol:
+        return Protocol.of(self.settings, self.settings.eval_max_frames)
+
+    @property
+    def label(self) -> str:
+        return f"{self.choices['preset']} {flags(self.choices)}".strip() + " (unfinished)" * (
+            not self.finished
+        )
+
+    def scores(self) -> dict[str, list[float]]:
+        found = {game: [r.score for r in seeds if r.score is not None] for game, seeds in self.games.items()}
+        return {game: values for game, values in found.items() if values}
+
+    def normalised(self) -> dict[str, list[float]]:
+        """For the games that have a baseline under this protocol."""
+        return {
+            game: [baseline.normalise(score) for score in values]
+            for game, values in self.scores().items()
+            if (baseline := scores.baseline(game, self.protocol))
+        }
+
+
+class Study(NamedTuple):
+    name: str
+    shared: dict[str, Any]  # what all the runs change of their presets
+    variants: list[Variant]
+    notes: list[str]  # on runs that were left out
+
+
+def flags(values: dict[str, Any]) -> str:
+    return " ".join(FIELDS[name].typed(value) for name, value in values.items() if name != "preset")
+
+
+def _runs(folder: Path) -> Iterator[Run]:
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        run = Run(Path(parent))
+        is_run = run.config.name in names and run.metrics.name in names
+        if is_run:
+            yield run
+        deep = len(run.path.parts) - len(folder.parts) >= _DEPTH
+        folders[:] = [] if is_run or deep else sorted(name for name in folders if not name.startswith("."))
+
+
+def _read(run: Run, name: str) -> Result:
+    settings, (rows, evaluation) = run.settings(), metrics.sample(run.metrics)
+    games = [row for row in rows if type(row) is metrics.Episode]
+    trains = [row for row in rows if type(row) is metrics.Train and row.average_q is not None]
+    returns = Series().extended([row.step for row in games], [row.score for row in games])
+    average_q = Series().extended([row.step for row in trains], [row.average_q or 0 for row in trains])
+    curves = (returns.thinned(CURVE_POINTS), average_q.thinned(CURVE_POINTS))
+    step = rows[-1].step if rows else 0
+    finished, final = step >= settings.steps, verdict.read(run)
+    if final and final.trained_steps >= step:
+        return Result(name, settings, final.trained_steps, finished, final.mean, True, *curves)
+    if evaluation:
+        return Result(name, settings, evaluation.step, finished, evaluation.mean, False, *curves)
+    return Result(name, settings, step, finished, None, False, *curves)
+
+
+def _choices(kinds: Sequence[Settings]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """What is changed of the presets: in all these alike, and in each besides."""
+    changed = [presets.changed(settings) for settings in kinds]
+    unused = [presets.unused(settings) for settings in kinds]
+    shared = {}
+    for name in FIELDS:
+        values = {getattr(s, name) for s, idle in zip(kinds, unused, strict=True) if name not in idle}
+        if len(values) == 1 and any(name in changes for changes in changed):
+            shared[name] = values.pop()
+    own = [
+        {"preset": settings.preset} | {name: value for name, value in changes.items() if name not in shared}
+        for settings, changes in zip(kinds, changed, strict=True)
+    ]
+    return shared, own
+
+
+def study(folder: Path) -> Study:
+    if not folder.is_dir():
+        raise UserError(f"{folder} is not a folder; give a sweep's directory, or a folder of runs.")
+    notes: list[str] = []
+    kinds: dict[tuple[object, ...], dict[tuple[str, int], Result]] = defaultdict(dict)
+    for run in _runs(folder):
+        name = units.printable(
+            str(run.path.relative_to(folder)) if run.path != folder else folder.resolve().name
+        )
+        try:
+            result = _read(run, name)
+        except (UserError, OSError) as error:
+            notes.append(f"{name} is left out: {units.printable(str(error))}")
+            continue
+        settings = result.settings
+        kind = kinds[(result.finished, settings.preset, *presets.changed(settings).items())]
+        twins = sorted(
+            filter(None, (kind.get((settings.game, settings.seed)), result)), key=lambda r: -r.steps
+        )
+        kind[settings.game, settings.seed] = twins[0]
+        notes += [f"{twin.name} is left out: it repeats the seed of {twins[0].name}." for twin in twins[1:]]
+    if not kinds:
+        raise UserError(notes[0] if notes else f"There are no runs in {folder}; `dqn-tui sweep` makes some.")
+    firsts = [next(iter(kind.values())) for kind in kinds.values()]
+    shared, own = _choices([result.settings for result in firsts])
+    variants = []
+    for kind, first, choices in zip(kinds.values(), firsts, own, strict=True):
+        games = defaultdict(list)
+        for game, seed in sorted(kind):
+            games[game].append(kind[game, seed])
+        variants.append(Variant(choices, first.finished, dict(games)))
+    variants.sort(key=lambda variant: (not variant.finished, len(variant.choices), variant.label))
+    return Study(units.printable(folder.resolve().name), shared, variants, notes)

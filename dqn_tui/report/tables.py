@@ -1,0 +1,167 @@
+"""The report's tables. Each says how many steps it rests on, and under which rules."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from dqn_tui import units
+from dqn_tui.atari import scores
+from dqn_tui.report import statistics
+from dqn_tui.report.gather import Result, Study, Variant, flags
+from dqn_tui.report.statistics import Estimate
+
+_ARM_SETTINGS = ("replay", "target_network", "network")
+_ARMS = {
+    (True, True, "nature"): "Replay, target",
+    (True, False, "nature"): "Replay only",
+    (False, True, "nature"): "Target only",
+    (False, False, "nature"): "Neither",
+    (True, True, "linear"): "Linear",
+}
+
+
+class Table(NamedTuple):
+    title: str
+    notes: list[str]
+    rows: list[Sequence[str]]  # the first is the heading
+
+
+def steps(results: Iterable[Result]) -> str:
+    counts = sorted(result.steps for result in results)
+    return " to ".join(dict.fromkeys(map(units.count, (counts[0], counts[-1]))))
+
+
+def protocol(variant: Variant) -> str:
+    settings = variant.settings
+    return f"{settings.eval_episodes} games, epsilon {settings.eval_epsilon:g}, {variant.protocol.describe()}"
+
+
+def source(result: Result) -> str:
+    if result.score is None:
+        return "not yet evaluated"
+    return "fresh games with the best weights" if result.fresh else "the last evaluation in training"
+
+
+def _basis(variants: Sequence[Variant]) -> list[str]:
+    results = [result for variant in variants for result in variant.results]
+    scored = [result for result in results if result.score is not None]
+    notes = [f"Ours: {steps(scored or results)} steps."]
+    if scored:
+        notes[0] += f" Scores are from {', or '.join(dict.fromkeys(map(source, scored)))}."
+    if unscored := len(results) - len(scored):
+        notes[0] += f" {unscored} of {len(results)} runs have had no evaluation, and so have no score."
+    rules = defaultdict(list)
+    for variant in variants:
+        rules[protocol(variant)].append(variant.label)
+    for text, labels in rules.items():
+        notes.append(f"Protocol{' of ' + '; '.join(labels) if len(rules) > 1 else ''}: {text}.")
+    return notes
+
+
+def _percent(value: float) -> str:
+    return f"{round(value, 1) + 0:,.1f}%"
+
+
+def _estimate(estimate: Estimate) -> str:
+    bounds = estimate.interval
+    return _percent(estimate.value) + (f" ({bounds[0]:,.1f} to {bounds[1]:,.1f})" if bounds else "")
+
+
+def summary(study: Study) -> Table | None:
+    rows: list[Sequence[str]] = [("Agent", "Steps", "Games", "Human level", "Median", "Interquartile mean")]
+    variants, papers = [variant for variant in study.variants if variant.normalised()], {}
+    for variant in variants:
+        normalised = variant.normalised()
+        scored = [r for game in normalised for r in variant.games[game] if r.score is not None]
+        rows.append((variant.label, steps(scored), *_figures(normalised)))
+        if variant.protocol.comparable:
+            references = {game: scores.reference(game, variant.protocol) for game in normalised}
+            papers[tuple(normalised)] = {game: [p.normalise(p.dqn)] for game, p in references.items() if p}
+    rows += [("The paper's DQN", "50M", *_figures(normalised)) for normalised in papers.values()]
+    notes = [
+        f"Random play is 0% and the human 100%. Human level is {statistics.HUMAN_LEVEL}% or more. Where "
+        "every game has several seeds, brackets hold 95% bootstrap intervals over them.",
+        *(
+            f"Baselines: {name}."
+            for name in dict.fromkeys(scores.baseline_source(v.protocol) for v in variants)
+        ),
+    ]
+    return Table("Summary", _basis(variants) + notes, rows) if variants else None
+
+
+def _figures(normalised: dict[str, list[float]]) -> tuple[str, ...]:
+    found = statistics.aggregate(normalised)
+    return (
+        str(found.games),
+        str(found.human_level),
+        *map(_estimate, (found.median, found.interquartile_mean)),
+    )
+
+
+def game_scores(variant: Variant) -> Table:
+    rows: list[Sequence[str]] = [
+        ("Game", "Steps", "Seeds", "Score", "Normalised", "Random", "Human", "Paper's DQN")
+    ]
+    for game, results in variant.games.items():
+        values = [result.score for result in results if result.score is not None]
+        baseline, paper = scores.baseline(game, variant.protocol), scores.reference(game, variant.protocol)
+        spread = f" ± {units.score(scores.summarise(values, None).std)}" if len(values) > 1 else ""
+        rows.append(
+            (
+                game,
+                steps([result for result in results if result.score is not None] or results),
+                str(len(values)),
+                units.score(fmean(values)) + spread if values else "-",
+                _percent(baseline.normalise(fmean(values))) if values and baseline else "-",
+                *(map(units.score, (baseline.random, baseline.human)) if baseline else "--"),
+                units.score(paper.dqn) if paper else "-",
+            )
+        )
+    name = scores.baseline_source(variant.protocol)
+    note = f"Random and human: {name}." if name else "No baseline was published under these rules."
+    note += " The paper's DQN trained for 50M steps." * variant.protocol.comparable
+    note += " ± is the standard deviation over seeds." * any("±" in row[3] for row in rows)
+    return Table(f"Scores: {variant.label}", [*_basis([variant]), note], rows)
+
+
+def ablations(study: Study) -> Iterator[Table]:
+    """One for each set of variants that differ only as the paper's ablations do."""
+    families: dict[str, dict[str, Variant]] = defaultdict(dict)
+    for variant in study.variants:
+        if arm := _ARMS.get(tuple(getattr(variant.settings, name) for name in _ARM_SETTINGS)):
+            rest = {name: value for name, value in variant.choices.items() if name not in _ARM_SETTINGS}
+            families[variant._replace(choices=rest).label][arm] = variant
+    for label, arms in families.items():
+        if len(arms) < 2:
+            continue
+        columns = [arm for arm in _ARMS.values() if arm in arms]
+        ours = {arm: arms[arm].scores() for arm in columns}
+        rows: list[Sequence[str]] = [("Game", "Steps", *columns)]
+        for game in sorted({game for variant in arms.values() for game in variant.games}):
+            results = [result for variant in arms.values() for result in variant.games.get(game, [])]
+            means = [units.score(fmean(ours[arm][game])) if game in ours[arm] else "-" for arm in columns]
+            rows.append((game, steps(results), *means))
+            if published := scores.ablation().get(game):
+                by_arm = dict(zip(_ARMS.values(), published, strict=True))
+                rows.append((f"{game}, the paper", "10M", *(units.score(by_arm[arm]) for arm in columns)))
+        note = (
+            "The paper's figures (Extended Data Tables 3 and 4) are the highest average of any evaluation in "
+            "10M steps, over three learning rates, in games that were not cut at 5 minutes."
+        )
+        yield Table(f"Ablation: {label}", [*_basis(list(arms.values())), note], rows)
+
+
+def preamble(study: Study) -> list[str]:
+    count = sum(len(variant.results) for variant in study.variants)
+    shared = f", all with {flags(study.shared)}" * bool(study.shared)
+    return [f"{count:,} run{'s' * (count != 1)}{shared}.", *study.notes]
+
+
+def all_tables(study: Study) -> list[Table]:
+    return [*filter(None, [summary(study)]), *ablations(study), *map(game_scores, study.variants)]
+
+
+def ranking(variant: Variant) -> list[tuple[str, float]]:
+    """Normalised scores, the highest first."""
+    return sorted(((game, fmean(seeds)) for game, seeds in variant.normalised().items()), key=lambda x: -x[1])

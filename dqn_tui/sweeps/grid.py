@@ -1,0 +1,114 @@
+"""From games × presets × values × seeds to the cells of a sweep."""
+
+import hashlib
+import itertools
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from dqn_tui import presets
+from dqn_tui.atari import games, scores
+from dqn_tui.errors import UserError, suggestion
+from dqn_tui.settings import FIELDS, INCIDENTAL, Settings
+
+MAX_CELLS = 10_000
+ABLATION_STEPS = 10_000_000
+Axes = dict[str, list[Any]]  # the values of each setting that the cells go through
+
+
+class Cell(msgspec.Struct, frozen=True):
+    name: str  # of its run's directory
+    settings: Settings
+
+
+def _items(words: Iterable[str]) -> list[str]:
+    return [item.strip() for word in words for item in word.split(",") if item.strip()]
+
+
+def read_games(words: Iterable[str]) -> list[str]:
+    suites = scores.suites()
+    return [game for item in _items(words) for game in suites.get(item.lower()) or [games.find(item)]]
+
+
+def read_seeds(words: Iterable[str]) -> list[int]:
+    """Seeds, and ranges such as `0-4`, which has five."""
+    seeds: list[int] = []
+    for item in _items(words):
+        ends = [
+            FIELDS["seed"].read(end, "--seeds") for end in re.split(r"(?<=\d)(?:-|\.\.)", item, maxsplit=1)
+        ]
+        if not 0 <= ends[-1] - ends[0] < MAX_CELLS:
+            raise UserError(f"A range of --seeds must rise, by less than {MAX_CELLS:,}; {item} does not.")
+        seeds += range(ends[0], ends[-1] + 1)
+    return seeds
+
+
+def read_presets(words: Iterable[str]) -> list[str]:
+    return [FIELDS["preset"].read(item, "--presets") for item in _items(words)]
+
+
+def read_axis(text: str) -> tuple[str, list[Any]]:
+    """`learning-rate=1e-4,2.5e-4`."""
+    key, _, values = text.partition("=")
+    name = key.strip().lower().lstrip("-").replace("-", "_")
+    if name not in FIELDS:
+        hint = suggestion(name, FIELDS, "`dqn-tui --help` lists the settings.")
+        raise UserError(f"--vary has the unknown setting {key[:60]!r}; {hint}")
+    if not _items([values]) or re.search(r"\d,0\d\d\b", values):
+        raise UserError("--vary takes values with commas only between them, as in `--vary steps=250k,1M`.")
+    if name == "game":
+        return name, read_games([values])
+    return name, [FIELDS[name].read(item, f"--vary {key}") for item in _items([values])]
+
+
+def ablation() -> Axes:
+    return {"game": list(scores.ablation()), "replay": [True, False], "target_network": [True, False]}
+
+
+def _tag(name: str, value: object) -> str:
+    word = name.replace("_", "-")
+    if isinstance(value, bool):
+        return word if value else f"no-{word}"
+    return re.sub(r"[^\w.+-]", "_", f"{word}-{value}")
+
+
+def cells(shared: Mapping[str, Any], axes: Axes) -> list[Cell]:
+    """Seed by seed, so that a sweep that is cut short has covered every game."""
+    axes = {name: list(dict.fromkeys(axes[name])) for name in sorted(axes, key=lambda name: name != "seed")}
+    if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
+        raise UserError(f"That sweep has {count:,} cells, and the limit is {MAX_CELLS:,}; split it up.")
+    points = [
+        dict(shared) | dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())
+    ]
+    # A setting is left out of the cells where it does nothing. If that is all of them, it is refused.
+    unused = [presets.unused(presets.unchecked(point)) for point in points]
+    nowhere = set.intersection(*unused)
+    found: dict[Settings, Cell] = {}
+    for point, idle in zip(points, unused, strict=True):
+        used = {name: value for name, value in point.items() if name not in idle - nowhere}
+        settings = presets.build(used)
+        tags = [_tag(name, used[name]) for name in axes if name in used.keys() - {"game", "preset", "seed"}]
+        name = "-".join([settings.game, settings.preset, *tags, str(settings.seed)])
+        found.setdefault(settings, Cell(name, settings))
+    return list(found.values())
+
+
+def usual_name(grid: Sequence[Cell]) -> str:
+    """The same for the same sweep, whatever its seeds and its hardware."""
+    names = list(dict.fromkeys(cell.settings.game for cell in grid))
+    suite = next((name for name, members in scores.suites().items() if set(members) == set(names)), None)
+    # Only what differs from the defaults counts, so that a new setting does not change old names.
+    chosen = [name for name in sorted(FIELDS) if name not in ("seed", *INCIDENTAL)]
+    kinds = {
+        " ".join(
+            _tag(name, value)
+            for name in chosen
+            if (value := getattr(cell.settings, name)) != FIELDS[name].default
+        )
+        for cell in grid
+    }
+    digest = hashlib.sha256(repr(sorted(kinds)).encode()).hexdigest()[:6]
+    return f"{suite or names[0] + f'+{len(names) - 1}' * (len(names) > 1)}-{digest}"

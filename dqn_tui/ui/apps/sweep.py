@@ -1,0 +1,113 @@
+"""A sweep's live table."""
+
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.geometry import Region
+from textual.worker import get_current_worker
+
+from dqn_tui.errors import UserError
+from dqn_tui.sweeps.directory import Row, Sweep
+from dqn_tui.sweeps.grid import Cell
+from dqn_tui.ui.pages.page import Hints, Page
+from dqn_tui.ui.panels.bars import Heading, News
+from dqn_tui.ui.panels.cells import STYLES, CellsPanel
+from dqn_tui.ui.panels.dialog import QUIT, Sheet, Table
+from dqn_tui.ui.panels.game import Mode
+from dqn_tui.ui.viewer import Viewer
+
+_REFRESH_SECONDS = 0.5
+
+
+class _Table(Page):
+    keys = (
+        ("↑ ↓", "choose a cell; so do page up, page down, home and end"),
+        ("enter", "open its dashboard, where d comes back here"),
+        ("d", "detach: close this screen and leave the sweep running"),
+    )
+    terms = (
+        ("Score", "the mean of the last 100 training games, and once the cell"),
+        ("", "is DONE, of fresh games with its best weights"),
+        ("FAILED", "the other cells go on; the same command tries it again"),
+    )
+
+    def __init__(self, sweep: Sweep, chosen: int) -> None:
+        self.overview, self.chosen, self._first = sweep.overview(), chosen, 0
+        self._panel = CellsPanel()
+        self.panels = (self._panel,)
+
+    @property
+    def row(self) -> Row:
+        return self.overview.rows[self.chosen]
+
+    def arrange(self, body: Region) -> list[Region]:
+        return [body]
+
+    def press(self, key: str) -> bool:
+        count, page = len(self.overview.rows), self._panel.room
+        move = {"up": -1, "down": 1, "pageup": -page, "pagedown": page, "home": -count, "end": count}.get(key)
+        self.chosen = max(0, min(count - 1, self.chosen + (move or 0)))
+        return move is not None
+
+    def draw(self, mode: Mode, now: float) -> None:
+        rows, room = self.overview.rows, self._panel.room
+        self._first = max(0, min(self._first, self.chosen, len(rows) - room), self.chosen + 1 - room)
+        self._panel.draw(rows, self._first, self.chosen)
+
+
+class SweepScreen(Viewer):
+    """Closes with `opened` set if a cell's dashboard is wanted."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "enter"), Binding("d", "leave")]
+
+    def __init__(self, sweep: Sweep, mode: Mode, chosen: int = 0) -> None:
+        self.table = _Table(sweep, chosen)
+        super().__init__((self.table,), mode)
+        self._sweep, self._leave_when_stopped = sweep, False
+        self.opened: Cell | None = None
+
+    def on_mount(self) -> None:
+        self.run_worker(self._follow, thread=True)
+
+    def _follow(self) -> None:
+        while not get_current_worker().cancelled_event.wait(_REFRESH_SECONDS):
+            self.table.overview = self._sweep.overview()
+
+    def beat(self) -> None:
+        if self._leave_when_stopped and not self.table.overview.alive:
+            self.action_leave()
+        super().beat()
+
+    def heading(self) -> Heading:
+        overview = self.table.overview
+        state, facts = overview.state, " · ".join(overview.summary())
+        return Heading("Sweep", (self._sweep.path.resolve().name,), state, STYLES[state], facts)
+
+    def news(self) -> News:
+        outcomes = self.table.overview.outcomes
+        return News(problem=outcomes.problem or self.table.row.problem, aside=outcomes.note)
+
+    def hints(self) -> Hints:
+        return (("↑ ↓", "Choose"), ("enter", "Dashboard"), *[("d", "Detach")] * self.table.overview.alive)
+
+    def help_keys(self) -> Table:
+        return self.table.keys
+
+    def quit_question(self) -> Sheet | None:
+        return QUIT if self.table.overview.alive else None
+
+    def action_enter(self) -> None:
+        quitting, self.dialog, row = self.dialog is QUIT, None, self.table.row
+        try:
+            if quitting:
+                self._sweep.ask_to_stop()
+                self._leave_when_stopped = True
+                self.say("Saving and stopping every cell…")
+            elif self._sweep.run(row.cell).exists():
+                self._sweep.run(row.cell).settings()
+                self.opened = row.cell
+                self.action_leave()
+            else:
+                self.say("That cell has no run yet.")
+        except UserError as error:
+            self.say(str(error))

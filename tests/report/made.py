@@ -1,0 +1,26 @@
+"""Runs that were never trained: only the files that a report reads."""
+
+import msgspec
+import numpy as np
+
+from dqn_tui import presets
+from dqn_tui.runs import metrics, verdict
+from dqn_tui.runs.directory import Run
+
+
+def make_run(path, game, score, done=None, games=50, fresh=True, **settings):
+    run, settings = Run(path), presets.build({"game": game, **settings})
+    run.checkpoints.mkdir(parents=True)
+    run.config.write_bytes(msgspec.toml.encode(settings))
+    done, rows = done or settings.steps, []
+    noise = np.random.default_rng(settings.seed).normal(1, 0.2, games).tolist()
+    for n in range(1, games + 1):
+        step, level = done * n // games, (n / games) ** 0.7
+        rows.append(metrics.Episode(step, n, round(score * level * noise[n - 1]), 500))
+        if n % (games // 5) == 0:
+            rows.append(metrics.Eval(step, n, score * (2 if n < games else 1), ()))
+        rows.append(metrics.Train(step, n, step // 4, 0.01, 0.1, 1000, 3 * level * noise[0], 900))
+    run.metrics.write_bytes(msgspec.json.Encoder().encode_lines(rows))
+    if fresh:
+        verdict.write(run, verdict.Verdict(done, done, score, (score,)))
+    return run

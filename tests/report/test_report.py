@@ -1,0 +1,147 @@
+import csv
+import importlib.util
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.stats
+from PIL import Image
+
+from dqn_tui.atari import scores
+from dqn_tui.atari.protocol import Protocol
+from dqn_tui.render.series import Series
+from dqn_tui.report import statistics
+from dqn_tui.runs import metrics
+from tests.harness import assert_refused, call
+from tests.report.made import make_run
+
+pytestmark = pytest.mark.usefixtures("workdir")
+RUNS = Path("runs")
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    find = importlib.util.find_spec
+    monkeypatch.setattr(
+        importlib.util, "find_spec", lambda name, *rest: name != "matplotlib" and find(name, *rest)
+    )
+
+
+def sheet(name):
+    return list(csv.DictReader((RUNS / "report" / name).read_text().splitlines()))
+
+
+def report():
+    result = call("report")
+    assert result.returncode == 0, result.stderr
+    return " ".join(result.stdout.split())
+
+
+def test_the_papers_scores_give_the_papers_summary():
+    for game in scores.suites()["nature49"]:
+        make_run(RUNS / game, game, scores.reference(game, Protocol()).dqn)
+    text = report()
+    assert "nature 50M 49 29 93.5%" in text and "human level" in text
+    assert text.index("VideoPinball 2,5") < text.index("Pong 132%") < text.index("MontezumaRevenge 0%")
+    (row,) = sheet("summary.csv")
+    assert (row["human_level"], round(float(row["median"]), 1), row["median_low"]) == ("29", 93.5, "")
+    page = (RUNS / "report/report.md").read_text()
+    assert "| nature | 50M | 49 | 29 | 93.5% |" in page
+    for name in ("normalised.png", "score.png", "average-q.png"):
+        pixels = np.array(Image.open(RUNS / "report" / name).convert("RGB"))
+        assert f"]({name})" in page and (pixels == (31, 119, 180)).all(2).sum() > 1000
+
+
+def test_a_score_is_normalised_only_by_a_baseline_of_its_own_protocol(no_figures):
+    make_run(RUNS / "paper", "Pong", 9.3)
+    make_run(RUNS / "long", "Pong", 9.3, eval_max_frames=108_000)
+    make_run(RUNS / "sticky", "Pong", 9.3, sticky_actions=0.25)
+    make_run(RUNS / "extra", "Skiing", -9000)
+    text, rows = report(), {row["run"]: row for row in sheet("runs.csv")}
+    assert float(rows["paper"]["normalised"]) == 100
+    assert float(rows["long"]["normalised"]) == pytest.approx(100 * 30 / 35.3, abs=1e-3)
+    assert rows["sticky"]["normalised"] == rows["extra"]["normalised"] == ""
+    assert "sticky actions 0.25" in rows["sticky"]["protocol"] and "108,000" in rows["long"]["protocol"]
+    assert len({row["agent"] for row in rows.values()}) == 3 and "No baseline was published" in text
+    assert [row["paper_dqn"] for row in sheet("games.csv") if row["game"] == "Pong"] == ["18.9", "", ""]
+
+
+def test_short_unfinished_and_repeated_runs_are_never_passed_off(no_figures):
+    make_run(RUNS / "whole", "Pong", 18, steps=10**6)
+    make_run(RUNS / "whole-2", "Pong", 18, steps=10**6)
+    make_run(RUNS / "begun", "Pong", -5, steps=10**6, done=250_000, fresh=False, seed=1)
+    make_run(RUNS / "broken", "Pong", 0).config.write_text("game = ")
+    text = report()
+    assert "nature 1M 1 1 129.0%" in text and "nature (unfinished) 250k 1 0 52.3%" in text
+    for words in ("last evaluation in training", "repeats the seed", "broken is left out", "--steps 1M"):
+        assert words in text
+    for section in (RUNS / "report/report.md").read_text().split("\n## ")[1:]:
+        assert "Ours: " in section and " steps" in section and "Protocol: 30 games" in section
+
+
+def test_the_ablation_stands_beside_the_papers(no_figures):
+    for score, (replay, target) in enumerate([(True, True), (True, False), (False, True), (False, False)], 1):
+        period = {"target_period_steps": 500} if target else {}
+        make_run(
+            RUNS / str(score), "Breakout", score, steps=10**5, replay=replay, target_network=target, **period
+        )
+    make_run(RUNS / "5", "Breakout", 5, steps=10**5, network="linear", target_period_steps=500)
+    assert "Breakout 100k 1 2 3 4 5 Breakout, the paper 10M 317 241 10.2 3.2 3 " in report()
+
+
+def test_names_stay_text_and_only_reports_are_replaced(no_figures):
+    assert_refused(call("report"), "not a folder")
+    RUNS.mkdir()
+    assert_refused(call("report"), "no runs")
+    make_run(RUNS / "=1+1", "Pong", -3)
+    make_run(RUNS / "<b>|[x](y)", "Pong", -3)
+    assert "pip install matplotlib" in call("report").stderr
+    report()
+    page = RUNS / "report/report.md"
+    assert r"\<b\>\|\[x\](y)" in page.read_text()
+    (RUNS / "<b>|[x](y)" / "config.toml").unlink()
+    report()
+    assert [(row["run"], row["score"]) for row in sheet("runs.csv")] == [("'=1+1", "-3.0")]
+    page.write_text("mine")
+    assert_refused(call("report"), "--force")
+    assert page.read_text() == "mine"
+
+
+def test_the_aggregates_and_their_intervals():
+    table = np.random.default_rng(0).lognormal(4, 1, (8, 5))
+    found = statistics.aggregate(dict(enumerate(table.tolist())))
+    assert found.median.value == pytest.approx(np.median(table.mean(1)))
+    assert found.interquartile_mean.value == pytest.approx(scipy.stats.trim_mean(table.ravel(), 0.25))
+    theirs = scipy.stats.bootstrap(
+        table,
+        lambda *games, axis: scipy.stats.trim_mean(np.concatenate(games, axis), 0.25, axis),
+        method="percentile",
+        rng=0,
+    )
+    assert found.interquartile_mean.interval == pytest.approx(theirs.confidence_interval, rel=0.03)
+    uneven = statistics.aggregate({"many": [0] * 30, "few": [100, 100]})
+    assert uneven.interquartile_mean.value == pytest.approx(50) and uneven.median.interval == (50, 50)
+
+
+def test_a_band_follows_each_seed_only_as_far_as_it_goes():
+    band = statistics.band(
+        [Series().extended([0, 100], [1, 1]), Series().extended([0, 50], [3, 3]), Series()]
+    )
+    assert [part[0] for part in band] == [0, 2, 1, 3] and [part[-1] for part in band] == [100, 1, 1, 1]
+
+
+@pytest.mark.parametrize("games", [5, 20_000])
+def test_a_sample_of_a_history_is_whole_rows_from_all_of_it(games):
+    run = make_run(RUNS / "a", "Pong", 10, games=games)
+    everything = metrics.Reader(run.metrics).new_rows()
+    with run.metrics.open("a") as file:
+        file.write(json.dumps({"kind": "eval", "step": 1})[:-3])
+    rows, evaluation = metrics.sample(run.metrics)
+    assert evaluation == everything[-2] and rows[-1] == everything[-1]
+    assert (
+        rows == everything
+        if games == 5
+        else set(rows) < set(everything) and len(set(rows)) == len(rows) < 4000
+    )
+    assert rows[0].step <= everything[-1].step / 5

@@ -1,0 +1,35 @@
+import signal
+
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from dqn_tui.runs.messages import State
+from tests import harness
+
+
+def test_tensorboard_reads_the_true_history_across_a_kill_and_a_resume(workdir):
+    trainer, run = harness.start_run(tensorboard=True, eval_period_steps=200)
+    harness.wait_for_state(run, State.TRAINING)
+    harness.send(run, "save")
+    saved = run.status().saved_step
+    harness.wait_for(lambda: harness.rows(run, "train")[-1]["step"] > saved + 200)
+    harness.send(run, "pause")
+    trainer.send_signal(signal.SIGKILL)
+    trainer.wait()
+    left_open = EventAccumulator(str(run.events)).Reload()
+    assert left_open.Scalars("time/fps")[-1].step > saved
+
+    assert harness.cli("resume", run, "--steps", run.status().step + 1).returncode == 0
+    trains, games = harness.rows(run, "train"), harness.rows(run, "episode")[-100:]
+    for reader in (EventAccumulator(str(run.events)), left_open):
+        read = {tag: reader.Scalars(tag) for tag in reader.Reload().Tags()["scalars"]}
+        assert [event.step for event in read["time/fps"]] == [row["step"] for row in trains]
+        assert [event.step for event in read["eval/mean_reward"]] == [
+            r["step"] for r in harness.rows(run, "eval")
+        ]
+        last = {tag: events[-1].value for tag, events in read.items()}
+        assert last["rollout/ep_len_mean"] == pytest.approx(sum(g["length"] for g in games) / len(games))
+        assert last["rollout/ep_rew_mean"] == pytest.approx(sum(g["score"] for g in games) / len(games))
+        assert last["rollout/exploration_rate"] == pytest.approx(0.1)
+        assert last["train/n_updates"] == trains[-1]["updates"]
+        assert last["train/loss"] == pytest.approx([row["loss"] for row in trains if row["loss"]][-1])

@@ -1,0 +1,106 @@
+"""Real sweeps, of real processes."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from dqn_tui.runs import verdict
+from dqn_tui.runs.directory import Run
+from dqn_tui.runs.messages import State
+from dqn_tui.sweeps.directory import Sweep
+from tests import harness
+from tests.harness import assert_refused, call, cli
+from tests.terminal import Terminal
+
+pytestmark = pytest.mark.usefixtures("workdir")
+SWEEP = Path("mine")
+
+
+def arguments(seeds, **changes):
+    return ["sweep", "--dir", SWEEP, "--seeds", seeds, *harness.flags(**changes)]
+
+
+def run(seed):
+    return Run(SWEEP / f"Breakout-nature-{seed}")
+
+
+def assert_trained_once(run, steps):
+    """A step that was played twice, or lost, would show in the history."""
+    trains = harness.rows(run, "train")
+    assert [row["step"] for row in trains] == sorted({row["step"] for row in trains})
+    assert steps <= trains[-1]["step"] == verdict.read(run).trained_steps < steps + 2
+    assert run.log.read_text().count("Finished at") == 1
+
+
+def test_a_killed_sweep_resumes_and_a_failed_cell_stops_no_other():
+    command = [*arguments("0-2", steps=600, eval_period_steps=300), "--jobs", 2]
+    first = harness.start(*command)
+    harness.wait_for_state(run(0), State.TRAINING)
+    harness.send(run(0), "pause")
+    status = harness.wait_for_state(run(2), State.TRAINING)
+    assert verdict.read(run(1)), "the third cell took the second's place"
+    os.kill(status.pid, signal.SIGSEGV)
+    harness.wait_for(lambda: Sweep(SWEEP).overview().rows[2].state == "FAILED")
+    assert "Segmentation fault" in Sweep(SWEEP).overview().rows[2].problem
+    assert_refused(call(*arguments("0-5", steps=600, eval_period_steps=300)), "running with other cells")
+    first.kill()
+    paused_at = harness.wait_for_state(run(0), State.STOPPED).step
+    untouched = run(1).verdict.stat().st_mtime_ns
+
+    again = cli(*command)
+    assert again.returncode == 0 and "DONE, 3 of 3 done" in again.stdout
+    assert f"Resumed at step {paused_at:,}" in run(0).log.read_text()
+    assert run(1).verdict.stat().st_mtime_ns == untouched
+    for seed in range(3):
+        assert_trained_once(run(seed), 600)
+    report = json.loads(call("eval", run(2), "--seed", 2, "--episodes", 2, "--json").stdout)
+    assert tuple(report["scores"]) == verdict.read(run(2)).scores
+    assert "fresh games with the best weights" in " ".join(call("report", SWEEP).stdout.split())
+    assert_refused(call(*arguments("0", steps=600, discount=0.5)), "--discount 0.99 (not 0.5)")
+
+
+def test_the_screen_opens_dashboards_and_the_sweep_outlives_it():
+    terminal = Terminal(
+        *arguments("0")[:5], "--vary", "device=cuda:63,cpu", *harness.flags()[:2], *harness.flags()[4:]
+    )
+    for words in ("FAILED", "cuda:63", "TRAINING", "1 running · 1 failed"):
+        terminal.wait_for(words)
+    for keys, words in (("\r", "no run yet"), ("\x1b[B\r", "Episode return"), ("d", "2 of 2")):
+        terminal.press(keys)
+        terminal.wait_for(words)
+    terminal.hang_up()
+    terminal.process.wait(2)
+
+    back = Terminal("sweep", SWEEP)
+    for keys, words in (("", "TRAINING"), ("q", "Save and stop"), ("d", "To return: dqn-tui sweep mine")):
+        back.press(keys)
+        back.wait_for(words)
+    assert "0 of 2 done, 1 failed" in cli("stop", SWEEP).stdout
+    status = Run(SWEEP / "Breakout-nature-device-cpu-0").status()
+    assert status.state is State.STOPPED and status.saved_step == status.step > 0
+
+
+def test_a_cluster_that_does_not_answer_is_refused():
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        assert_refused(call(*arguments("0"), "--ray", address), "No Ray cluster answers")
+
+
+def test_cells_of_a_lost_ray_node_resume_on_another():
+    isolated = ["unshare", "--map-current-user", "--keep-caps", "--net"]
+    if subprocess.run([*isolated, "true"], capture_output=True).returncode:
+        isolated = []
+    command = [*isolated, sys.executable, Path(__file__).with_name("ray_cluster.py")]
+    sweep = arguments("0-2", steps=600)
+    result = subprocess.run([*command, *map(str, sweep)], capture_output=True, text=True, timeout=200)
+    assert result.returncode == 0 and "DONE, 3 of 3 done" in result.stdout, result.stdout + result.stderr
+    for seed in range(3):
+        assert_trained_once(run(seed), 600)
+    assert sum("Resumed at step" in run(seed).log.read_text() for seed in range(3)) == 1
