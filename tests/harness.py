@@ -76,11 +76,7 @@ def small(**changes):
 
 
 def flags(**changes):
-    words = []
-    for name, value in _small(changes).items():
-        flag = FIELDS[name].flag
-        words += [flag] if value is True else [f"--no-{flag[2:]}"] if value is False else [flag, str(value)]
-    return words
+    return [word for name, value in _small(changes).items() for word in FIELDS[name].typed(value).split()]
 
 
 def cli(*arguments):

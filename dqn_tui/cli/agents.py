@@ -30,6 +30,10 @@ def _open(options: Namespace) -> tuple[Path, "Weights", Settings]:
 
 
 def _source(path: Path) -> str:
+    from dqn_tui.jobs import agents
+
+    if path == agents.BUNDLED_FILE:
+        return "the bundled agent"
     return path.parents[1].resolve().name if path.parent.name == "checkpoints" else path.name
 
 

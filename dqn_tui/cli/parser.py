@@ -31,7 +31,7 @@ COMMANDS = {
     "games": "list the games",
     "bench": "measure how fast this machine trains",
 }
-# The module that carries each out, where that is not `commands`.
+# The module that carries each out, where that is not `runs`.
 _FAMILIES = dict.fromkeys(("eval", "watch", "play", "record", "embed", "export"), "agents")
 _FAMILIES |= dict.fromkeys(("sweep", "report"), "sweeps")
 _JOBS = Field("jobs", int, (), None, "most cells at once (default: as many as fit)", 1, 1024)
@@ -45,7 +45,7 @@ class _Parser(argparse.ArgumentParser):
         prog = "dqn-tui" if command == "train" else f"dqn-tui {command}"
         layout = partial(argparse.RawDescriptionHelpFormatter, max_help_position=32)
         super().__init__(prog, allow_abbrev=False, formatter_class=layout, **options)
-        self.set_defaults(command=command, family=_FAMILIES.get(command, "commands"))
+        self.set_defaults(command=command, family=_FAMILIES.get(command, "runs"))
 
     def error(self, message: str) -> NoReturn:
         message = message.removeprefix("argument ").replace(": expected one argument", " needs a value")
@@ -143,9 +143,11 @@ def _add_run_options(parser: _Parser, command: str) -> None:
 
 
 def _add_agent_options(parser: _Parser, command: str) -> None:
-    usual = "none; one gives advice" if command == "play" else "the newest run"
-    text = f"a run, a weights file, or with --game, a DQN of SB3 or CleanRL (default: {usual})"
-    parser.add_argument("agent", nargs="?", metavar="AGENT", help=text)
+    usual = {"play": "none; one gives advice", "watch": "bundled"}.get(command, "the newest run")
+    text = f"a run, a weights file, `bundled`, or with --game, a DQN of SB3 or CleanRL (default: {usual})"
+    parser.add_argument(
+        "agent", nargs="?", default=usual if command == "watch" else None, metavar="AGENT", help=text
+    )
     parser.add_setting(FIELDS["game"])
     if command == "export":
         parser.add_output("FILE.safetensors", "the file to write")
@@ -202,6 +204,6 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         hint = suggestion(command, COMMANDS, "to train, use `dqn-tui --game GAME`.")
         raise UserError(f"There is no command {command[:60]!r}; {hint}")
     parser = _Parser(command, description=f"{COMMANDS[command][0].upper()}{COMMANDS[command][1:]}.")
-    adders = {"commands": _add_run_options, "agents": _add_agent_options, "sweeps": _add_sweep_options}
+    adders = {"runs": _add_run_options, "agents": _add_agent_options, "sweeps": _add_sweep_options}
     adders[parser.get_default("family")](parser, command)
     return parser.parse(arguments[1:])

@@ -8,14 +8,19 @@ from dqn_tui.jobs import foreign
 from dqn_tui.runs import directory, weights
 from dqn_tui.runs.weights import Weights
 
+BUNDLED = "bundled"  # as an AGENT
+BUNDLED_FILE = Path(__file__).with_name("SpaceInvaders.safetensors")
+
 
 def find(typed: str | None) -> Path:
-    """A file, or a run's best weights."""
+    """A file, a run's best weights, or the agent that comes with dqn-tui."""
     if typed and (
         os.path.isfile(path := os.path.expanduser(typed))  # noqa: PTH111, PTH113
         or typed.endswith((".safetensors", *foreign.SUFFIXES))
     ):
         return Path(path)
+    if typed == BUNDLED and not any(directory.Run(p).exists() for p in (Path(typed), directory.RUNS / typed)):
+        return BUNDLED_FILE
     return best_of(directory.find(typed, lambda run: run.latest_weights.exists(), "run with weights"))
 
 
@@ -31,5 +36,8 @@ def read(path: Path, game: str | None) -> Weights:
         return foreign.read(path, game)
     agent = weights.read(path)
     if game not in (None, agent.header.game):
-        raise UserError(f"{path} was trained on {agent.header.game}, not {game}; leave out --game.")
+        name, fix = (
+            ("The bundled agent", "name another") if path == BUNDLED_FILE else (path, "leave out --game")
+        )
+        raise UserError(f"{name} was trained on {agent.header.game}, not {game}; {fix}.")
     return agent

@@ -1,6 +1,7 @@
 """The report's figures, after the paper's Figures 2 and 3."""
 
 import math
+import textwrap
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,7 +28,8 @@ def _colour(index: int) -> str:
 
 def _legend(figure: Figure, title: str, study: Study) -> None:
     lines = [Line2D([], [], color=_colour(index), linewidth=4) for index in range(len(study.variants))]
-    labels = [f"{variant.label}: {tables.steps(variant.results)} steps" for variant in study.variants]
+    labels = [f"{tables.steps(variant.results)} steps: {variant.label}" for variant in study.variants]
+    labels = [textwrap.shorten(label, int(13 * figure.get_figwidth()), placeholder="…") for label in labels]
     figure.legend(lines, labels, loc="upper center", frameon=False, title=title, title_fontsize=12)
 
 
@@ -48,12 +50,8 @@ def ranking(study: Study, path: Path) -> None:
         if len(games) * len(rankings) <= 120:
             axes.bar_label(bars, [f"{round(level):,}%" for level in levels.values()], padding=3, fontsize=7)
     low, high = axes.get_xlim()
-    axes.set_xscale("symlog", linthresh=_LINEAR_TO, linscale=1.5)
-    ticks = [
-        tick
-        for tick in (-100, 0, 50, 100, 150, 200, 500, 1000, 2500, 10_000)
-        if low <= tick <= max(high, 100)
-    ]
+    axes.set_xscale("symlog", linthresh=_LINEAR_TO, linscale=1.2)
+    ticks = [tick for tick in (-100, 0, 50, 100, 150, 200, 1000, 5000) if low <= tick <= max(high, 100)]
     axes.set_xticks(ticks, [f"{tick:,}%" for tick in ticks])
     axes.set_xticks([], minor=True)
     axes.set_xlim(low, max(high, 105))

@@ -68,9 +68,17 @@ def _estimate(estimate: Estimate) -> str:
     return _percent(estimate.value) + (f" ({bounds[0]:,.1f} to {bounds[1]:,.1f})" if bounds else "")
 
 
-def summary(study: Study) -> Table | None:
+def summaries(study: Study) -> Iterator[Table]:
+    """One for each source of baselines, since their humans differ."""
+    sources = defaultdict(list)
+    for variant in filter(Variant.normalised, study.variants):
+        sources[scores.baseline_source(variant.protocol)].append(variant)
+    return (_summary(variants, name) for name, variants in sources.items())
+
+
+def _summary(variants: Sequence[Variant], baselines: str) -> Table:
     rows: list[Sequence[str]] = [("Agent", "Steps", "Games", "Human level", "Median", "Interquartile mean")]
-    variants, papers = [variant for variant in study.variants if variant.normalised()], {}
+    papers = {}
     for variant in variants:
         normalised = variant.normalised()
         scored = [r for game in normalised for r in variant.games[game] if r.score is not None]
@@ -82,12 +90,9 @@ def summary(study: Study) -> Table | None:
     notes = [
         f"Random play is 0% and the human 100%. Human level is {statistics.HUMAN_LEVEL}% or more. Where "
         "every game has several seeds, brackets hold 95% bootstrap intervals over them.",
-        *(
-            f"Baselines: {name}."
-            for name in dict.fromkeys(scores.baseline_source(v.protocol) for v in variants)
-        ),
+        f"Baselines: {baselines}.",
     ]
-    return Table("Summary", _basis(variants) + notes, rows) if variants else None
+    return Table("Summary", _basis(variants) + notes, rows)
 
 
 def _figures(normalised: dict[str, list[float]]) -> tuple[str, ...]:
@@ -159,7 +164,7 @@ def preamble(study: Study) -> list[str]:
 
 
 def all_tables(study: Study) -> list[Table]:
-    return [*filter(None, [summary(study)]), *ablations(study), *map(game_scores, study.variants)]
+    return [*summaries(study), *ablations(study), *map(game_scores, study.variants)]
 
 
 def ranking(variant: Variant) -> list[tuple[str, float]]:

@@ -70,9 +70,8 @@ def text(study: Study, width: int) -> str:
     lines = _wrapped([f"Report on {study.name}", *tables.preamble(study)], width)
     in_full = sum(len(variant.games) for variant in study.variants) <= _MOST_CHARTS
     for variant in study.variants:
-        note = (
-            "Training games, at the epsilon of their time." + " Dots are the best and worst seed." * in_full
-        )
+        banded = in_full and len(variant.results) > len(variant.games)
+        note = "Training games, at the epsilon of their time." + " Dots are the best and worst seed." * banded
         lines += [*_title(f"Learning: {variant.label}"), note, *_curves(variant, width, in_full)]
         if len(ranking := tables.ranking(variant)) > 1:
             title = f"Normalised score: {variant.label}, {tables.steps(variant.results)} steps"

@@ -66,6 +66,7 @@ def show(
         print(f"{run} goes on.\nTo return: dqn-tui attach {name}\nTo stop:   dqn-tui stop {name}")
     elif status.state is State.FINISHED:
         print(f"{run} finished at step {status.step:,}.\nTo score it: dqn-tui eval {name}")
+        print(f"To watch it: dqn-tui watch {name}")
     elif status.state is State.STOPPED:
         print(f"{run} is saved at step {status.step:,}.\nTo continue: dqn-tui resume {name}")
     else:

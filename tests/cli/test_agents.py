@@ -2,6 +2,7 @@
 
 import importlib.util
 import io
+import json
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import dqn_tui
 from dqn_tui.agent.insight import Judgement
 from dqn_tui.agent.layers import Context
 from dqn_tui.agent.network import Network
+from dqn_tui.jobs import agents
 from dqn_tui.jobs.player import Player
 from dqn_tui.jobs.streams import Stream
 from dqn_tui.render import gif, pictures
@@ -121,6 +123,13 @@ def test_a_mistake_gets_one_sentence_and_changes_nothing(arguments, words):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert_refused(call(*arguments.split()), words)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_the_bundled_agent_is_small_and_plays_well():
+    assert agents.find("bundled").stat().st_size <= 4e6
+    report = json.loads(call("eval", "bundled", "--episodes", 2, "--json").stdout)
+    assert report["game"] == "SpaceInvaders" and report["mean"] > 400
+    assert_refused(call("watch", "--game", "Pong"), "bundled agent was trained on SpaceInvaders")
 
 
 def test_what_the_map_needs(monkeypatch):

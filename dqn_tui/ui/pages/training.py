@@ -73,9 +73,9 @@ class TrainingPage(Page):
 
 def why_no_picture(status: Status) -> str:
     if status.state is State.FINISHED:
-        return "This run has finished. dqn-tui watch plays it, and resume --steps N extends it."
+        return "This run has finished. dqn-tui resume --steps N extends it, and dqn-tui watch RUN plays it."
     if status.state is State.STOPPED:
-        return "This run is stopped. dqn-tui resume continues it, and dqn-tui watch plays it."
+        return "This run is stopped. dqn-tui resume continues it, and dqn-tui watch RUN plays it."
     if is_remote(status):
         return f"This run is on {status.host}, so it is read-only here."
     return "Loading PyTorch and the emulator…" if status.state is State.STARTING else "Waiting for the game…"

@@ -25,7 +25,9 @@ def train(options: Namespace) -> int:
 
     values = given(options)
     if "game" not in values:
-        raise UserError("Name a game, as in `dqn-tui --game SpaceInvaders`; `dqn-tui --help` has the rest.")
+        raise UserError(
+            "Name a game, as in `dqn-tui --game SpaceInvaders`, or see a trained agent with `dqn-tui watch`."
+        )
     chosen = presets.build(values)
     target, notes = launch.train(chosen, options.run_dir), []
     if game_names.is_gymnasium_id(options.typed_game):
