@@ -146,7 +146,7 @@ def embed(options: Namespace) -> int:
     from dqn_tui.runs import mapping, moments
 
     embed.check(agent)
-    cores = min(machine.cores(), 8)
+    cores = max(1, min(machine.cores() // 2, 8))  # its threads wait for each other, and so for a busy core
     request = mapping.Request(str(path), chosen.game, options.states, chosen.eval_epsilon, chosen.seed, cores)
     if options.output:
         from dqn_tui.render import map_figure

@@ -105,7 +105,7 @@ def evaluate(weights: Weights | None, settings: Settings) -> Iterator[Report]:
     )
     host = hardware.choose(settings.device, settings.precision, settings.threads)
     hardware.keep_freed_memory()
-    hardware.tune_thread(min(host.cores, 2))
+    hardware.tune_thread(min(host.torch_threads, 2))  # with every core, one busy neighbour stalls them all
     protocol, network = RANDOM_BASELINE, None
     if weights:
         protocol = weights.header.protocol
