@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from dqn_tui.render.shrink import Picture
 
 _LEVELS = (110, 160, 210)  # of saliency out of 255, at which the glow gets a step brighter
+_PERCENTILES = (85, 94, 98)  # and no lower than these, or a diffuse saliency would hide the screen
 _GLOWS = np.array([(135, 0, 0), (215, 60, 0), (255, 175, 0)])
 _THROUGH = 0.55  # how much of a thing's brightness shows under the glow
 # Mid-tones, which read on a dark background and on a light one.
@@ -16,7 +17,9 @@ def overlay(picture: Picture, saliency: NDArray[np.uint8]) -> Picture:
     """The picture in greys, glowing where `saliency` [84, 84] is high."""
     height, width = picture.pixels.shape
     rows, columns = ((2 * np.arange(n) + 1) * len(saliency) // (2 * n) for n in (height, width))
-    levels = np.digitize(saliency[rows][:, columns], _LEVELS)
+    levels = np.digitize(
+        saliency[rows][:, columns], np.maximum(_LEVELS, np.percentile(saliency, _PERCENTILES))
+    )
     brightness = picture.colours.max(1, keepdims=True).astype(int)
     # Things are told from the background by how they differ from it, whichever is the brighter.
     contrast = np.clip(60 + np.abs(brightness - brightness[0]), 0, 230) * np.ones(3)

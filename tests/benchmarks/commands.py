@@ -1,0 +1,54 @@
+"""Times each command on a small input and a large one, by the wall clock, with its peak memory.
+
+python -m tests.benchmarks.commands
+"""
+
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from tests import harness
+from tests.terminal import Terminal
+
+LARGE = (
+    "--game Riverraid --preset rainbow --steps 16 --run-dir large"  # 18 actions, and a screen that scrolls
+)
+PLAIN = [
+    "eval bundled --episodes 1",
+    "eval bundled",
+    "record bundled -o a.gif --seconds 5",
+    "record bundled -o b.gif",
+    "record large -o c.gif --seconds 30 --epsilon 0",
+    "embed bundled -o a.png --states 100",
+    "embed bundled -o b.png",
+    "export bundled -o a.safetensors",
+    "export large -o b.safetensors",
+    "sweep --games Pong --dry-run",
+    "sweep --games atari57 --seeds 0-174 --dry-run",
+    "report large",
+]
+ON_SCREEN = {"watch": "lives", "watch large": "lives", "play --game Breakout": "lives", "play large": "lives"}
+
+
+def run(arguments):
+    start = time.perf_counter()
+    process = subprocess.Popen([*harness.COMMAND, *arguments.split()], stdout=subprocess.PIPE, text=True)
+    said = process.stdout.read().splitlines()[-1]
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    print(f"{arguments}: {time.perf_counter() - start:.2f} s, {usage.ru_maxrss / 1000:.0f} MB. {said[:90]}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(Path(folder))
+        for arguments in (LARGE, *PLAIN):
+            run(arguments)
+        for arguments, words in ON_SCREEN.items():
+            start, terminal = time.perf_counter(), Terminal(*arguments.split())
+            terminal.wait_for(words)
+            print(f"{arguments}: a picture after {time.perf_counter() - start:.2f} s")
+            terminal.press("q")
+            terminal.process.wait()
