@@ -25,7 +25,7 @@ def train(
     The trainer is a process of its own, so the caller's signals, threads and memory are left alone.
     An interrupt saves and stops it. A refusal or a crash raises `UserError`.
     """
-    values = settings_module.read_table(settings, "The call to train()") | {"game": games.find(game)}
+    values = settings_module.read_table(settings, "train()") | {"game": games.find(game)}
     chosen = presets.build(values)
     target = launch.train(chosen, None if run_dir is None else Path(run_dir).expanduser())
     run, trainer = (target.run, target.spawn()) if isinstance(target, launch.Claim) else (target, None)

@@ -10,8 +10,8 @@ HOST_RESERVE = 600_000_000  # bytes besides the replay: networks, emulators and 
 GPU_RESERVE = 1_500_000_000  # networks, activations, and the workspaces of cuDNN and the graphs
 _SLOT_BYTES = 84 * 84 + 32
 _LIBRARIES, _CUDA_LIBRARIES, _CUDA_CONTEXT = 400_000_000, 2_000_000_000, 600_000_000
-_COMPRESSION = 20  # of the replay on disk
-_CHECKPOINTS, _HISTORY_PER_STEP = 70_000_000, 0.5
+_COMPRESSION = 20  # of the replay on disk; of 57 games, all but one did better
+_CHECKPOINTS, _HISTORY_PER_STEP = 90_000_000, 0.5
 
 
 def capacity(settings: Settings) -> int:

@@ -38,10 +38,15 @@ def _cells(options: Namespace) -> list["Cell"] | None:
         if words and (values := read(words)):
             axes[name] = [*axes.get(name, []), *values]
     if options.ablation:
-        axes = grid.ablation() | ({"game": [shared["game"]]} if "game" in shared else {}) | axes
+        usual = grid.ablation()
+        if "game" in shared:
+            del usual["game"]
+        axes = usual | axes
         shared.setdefault("steps", grid.ABLATION_STEPS)
-    if both := [name for name in axes if hasattr(options, name) and name != "game"]:
+    if both := [name for name in axes if hasattr(options, name)]:
         raise UserError(f"The sweep varies {both[0].replace('_', '-')}, so leave out its single value.")
+    if "preset" in axes and "preset" in shared:
+        raise UserError(f"{options.config} holds the settings of one preset, so it cannot go with --presets.")
     if "game" in axes or "game" in shared:
         return grid.cells(shared, axes)
     if axes or shared or not options.folder:

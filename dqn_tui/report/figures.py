@@ -19,22 +19,25 @@ from dqn_tui.report.statistics import HUMAN_LEVEL
 _LINEAR_TO = 200  # percent; past it the axis is logarithmic, where the paper breaks it
 _SAVING: dict[str, Any] = {"format": "png", "dpi": 100, "pil_kwargs": {"compress_level": 3}}
 _PANEL_WIDTH, _PANEL_HEIGHT, _LEGEND_LINE = 3.0, 2.1, 0.24  # inches
+_COLOURS = 10  # that matplotlib has for lines
 _QUIET = "#555555"
 
 
 def _colour(index: int) -> str:
-    return f"C{index % 10}"
+    return f"C{index}" if index < _COLOURS else "#bbbbbb"
 
 
 def _legend(figure: Figure, title: str, study: Study) -> None:
-    lines = [Line2D([], [], color=_colour(index), linewidth=4) for index in range(len(study.variants))]
-    labels = [f"{tables.steps(variant.results)} steps: {variant.label}" for variant in study.variants]
-    labels = [textwrap.shorten(label, int(13 * figure.get_figwidth()), placeholder="…") for label in labels]
+    named, room = study.variants[:_COLOURS], int(13 * figure.get_figwidth())
+    labels = [textwrap.shorten(f"{tables.steps(v.results)} steps: {v.label}", room) for v in named]
+    if others := len(study.variants) - len(named):
+        labels.append(f"{others} more, which the tables name")
+    lines = [Line2D([], [], color=_colour(index), linewidth=4) for index in range(len(labels))]
     figure.legend(lines, labels, loc="upper center", frameon=False, title=title, title_fontsize=12)
 
 
 def _legend_height(study: Study) -> float:
-    return 0.5 + _LEGEND_LINE * len(study.variants)
+    return 0.5 + _LEGEND_LINE * min(len(study.variants), _COLOURS + 1)
 
 
 def ranking(study: Study, path: Path) -> None:

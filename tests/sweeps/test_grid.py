@@ -50,6 +50,13 @@ def test_the_usual_name_follows_the_experiment_and_not_its_seeds_or_hardware():
     assert grid.usual_name(cells("--games nature49 --steps 1M")) != name
 
 
+def test_a_file_goes_to_every_cell_unless_it_would_make_the_presets_alike():
+    Path("mine.toml").write_text('game = "Pong"\npreset = "fast"\ndiscount = 0.9\nseed = 5')
+    found = [cell.settings for cell in cells("--config mine.toml --games Boxing --seeds 1")]
+    assert [(s.game, s.preset, s.discount, s.seed) for s in found] == [("Boxing", "fast", 0.9, 1)]
+    assert_refused(call("sweep", "--config", "mine.toml", "--presets", "rainbow"), "one preset")
+
+
 def test_a_dry_run_lists_needs_and_makes_nothing():
     text = call("sweep", "--ablation", "--device", "cpu", "--dry-run").stdout
     assert (
@@ -73,6 +80,8 @@ def test_a_dry_run_lists_needs_and_makes_nothing():
         ("--games Pong --vary discount=0.9,2", "from 0 to 1"),
         ("--games Pong --vary discount=0.9 --discount 0.5", "leave out its single value"),
         ("--games Pong --vary atoms=3,5", "no effect without --categorical"),
+        ("--games Pong --game Breakout", "leave out its single value"),
+        ("--ablation --no-replay", "leave out its single value"),
         ("--games Pong --dir /etc", "not a sweep"),
         ("--games Pong --ray somewhere", "HOST:PORT"),
     ],
