@@ -179,6 +179,7 @@ def _describe(field: msgspec.structs.FieldInfo) -> Field:
 
 FIELDS = {field.name: _describe(field) for field in msgspec.structs.fields(Settings)}
 USUAL_STICKINESS = 0.25  # Machado et al. 2018
+USUAL_STATES = 3000  # on a map
 MAX_CONFIG_BYTES = 100_000
 
 # Where a run is, and how it is kept: runs that differ only in these are the same experiment.

@@ -24,7 +24,7 @@ class Judgement:
         self.activations: NDArray[np.float32] = network.output.activations(hidden.detach())[0].numpy()
 
     def saliency(self, action: int) -> NDArray[np.uint8]:
-        """|∂Q/∂pixel| (Simonyan et al. 2014), summed over the stack, blurred and scaled to 255: [84, 84]."""
+        """|∂Q/∂pixel|, summed over the stack, blurred and scaled to 255: [84, 84]."""
         (gradient,) = torch.autograd.grad(self._q_values[action], self._input)
         size = F.pixel_shuffle(gradient, BLOCK).float().abs().sum(1)
         for window in ((1, _BLUR), (_BLUR, 1)):

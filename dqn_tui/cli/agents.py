@@ -147,7 +147,7 @@ def embed(options: Namespace) -> int:
 
     embed.check(agent)
     cores = max(1, min(machine.cores() // 2, 8))  # its threads wait for each other, and so for a busy core
-    request = mapping.Request(str(path), chosen.game, options.states, chosen.eval_epsilon, chosen.seed, cores)
+    request = mapping.Request(str(path), chosen.eval_epsilon, chosen.game, options.states, chosen.seed, cores)
     if options.output:
         from dqn_tui.render import map_figure
 

@@ -9,8 +9,7 @@ from typing import Any, NoReturn
 
 import dqn_tui
 from dqn_tui.errors import UserError, suggestion
-from dqn_tui.runs.messages import USUAL_STATES
-from dqn_tui.settings import FIELDS, RESUMABLE, USUAL_STICKINESS, Field
+from dqn_tui.settings import FIELDS, RESUMABLE, USUAL_STATES, USUAL_STICKINESS, Field
 
 COMMANDS = {
     "attach": "open the dashboard on a run, live or not",

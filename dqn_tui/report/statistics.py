@@ -1,4 +1,4 @@
-"""Summaries over games and seeds, as Agarwal et al. 2021 recommend."""
+"""Summaries over games and seeds."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

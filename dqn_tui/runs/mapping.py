@@ -8,15 +8,15 @@ from multiprocessing import Pipe
 
 import msgspec
 
-from dqn_tui.runs.messages import USUAL_STATES
 from dqn_tui.runs.moments import Map
+from dqn_tui.settings import USUAL_STATES
 
 
 class Request(msgspec.Struct, frozen=True):
     path: str
+    epsilon: float
     game: str | None = None
     states: int = USUAL_STATES
-    epsilon: float = 0.05
     seed: int = 0
     cores: int = 1
 

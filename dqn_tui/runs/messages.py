@@ -5,8 +5,6 @@ from typing import Literal
 
 import msgspec
 
-USUAL_STATES = 3000  # on a map
-
 
 class State(enum.StrEnum):
     STARTING = "STARTING"

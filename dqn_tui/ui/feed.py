@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from dqn_tui.atari.protocol import FRAMES_PER_SECOND
+from dqn_tui.atari.protocol import Protocol
 from dqn_tui.runs import link, metrics
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import Command, State
@@ -20,7 +20,7 @@ class Feed:
     def __init__(self, run: Run, settings: Settings) -> None:
         self._run, self.weights_file = run, run.latest_weights
         self.status = run.status()
-        self.tape = Tape(FRAMES_PER_SECOND / settings.frame_skip)
+        self.tape = Tape(Protocol.of(settings, settings.max_game_frames).steps_per_second)
         self.curves = Curves()
 
     def send(self, command: Command) -> str:
