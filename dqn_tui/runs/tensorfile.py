@@ -54,6 +54,7 @@ def read(path: Path, kind: type[_H], header_only: bool = False) -> tuple[_H, dic
             raise Damaged(path, "its checksum does not match")
         return msgspec.json.decode(metadata["header"], type=kind), tensors
     except OSError as error:
-        raise UserError(f"Cannot read {path} ({error.strerror or error}); check the path.") from None
+        cause = error.strerror or str(error).removesuffix(f": {path}")
+        raise UserError(f"Cannot read {path} ({cause}); check the path.") from None
     except (safetensors.SafetensorError, msgspec.DecodeError, KeyError, ValueError, TypeError):
         raise Damaged(path, "it is cut short, or is another kind of file") from None
