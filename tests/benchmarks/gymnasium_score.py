@@ -1,6 +1,6 @@
 """An agent's score in Gymnasium's standard wrappers, to set beside that of `dqn-tui eval`.
 
-    python -m tests.benchmarks.gymnasium_score AGENT GAMES
+python -m tests.benchmarks.gymnasium_score AGENT GAMES
 """
 
 import statistics
