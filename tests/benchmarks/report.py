@@ -13,7 +13,7 @@ from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
 from tests.report.made import make_run
 
-GAMES_IN_A_RUN = 60_000  # 13 MB of history
+GAMES_IN_A_RUN = 60_000  # 14 MB of history
 
 if __name__ == "__main__":
     folder, histories = Path(sys.argv[1]), {}
