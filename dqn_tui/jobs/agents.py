@@ -19,7 +19,7 @@ def find(typed: str | None) -> Path:
         or typed.endswith((".safetensors", *foreign.SUFFIXES))
     ):
         return Path(path)
-    if typed == BUNDLED and not any(directory.Run(p).exists() for p in (Path(typed), directory.RUNS / typed)):
+    if typed == BUNDLED and not directory.named(typed):
         return BUNDLED_FILE
     return best_of(directory.find(typed, lambda run: run.latest_weights.exists(), "run with weights"))
 

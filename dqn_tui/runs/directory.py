@@ -137,6 +137,12 @@ def all_runs(folder: Path = RUNS) -> list[Run]:
     ]
 
 
+def named(typed: str) -> Run | None:
+    """The run with this path, or with this name in ./runs."""
+    paths = (Path(os.path.expanduser(typed)), RUNS / typed)  # noqa: PTH111
+    return next(filter(Run.exists, map(Run, paths)), None)
+
+
 def find(typed: str | None, suitable: Callable[[Run], bool] = Run.exists, wanted: str = "run") -> Run:
     """The run with this path or name; without one, the newest that is suitable."""
     if typed is None:
@@ -146,8 +152,7 @@ def find(typed: str | None, suitable: Callable[[Run], bool] = Run.exists, wanted
         raise UserError(
             f"There is no {wanted} in ./{RUNS}; name one, or start one with `dqn-tui --game GAME`."
         )
-    for path in (Path(os.path.expanduser(typed)), RUNS / typed):  # noqa: PTH111
-        if Run(path).exists():
-            return Run(path)
+    if found := named(typed):
+        return found
     hint = suggestion(Path(typed).name, (run.path.name for run in all_runs()), "`dqn-tui runs` lists them.")
     raise UserError(f"There is no run at {typed!r}; {hint}")
