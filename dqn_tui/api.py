@@ -5,8 +5,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dqn_tui import presets
-from dqn_tui import settings as settings_module
+from dqn_tui import fields, presets
 from dqn_tui.atari import games
 from dqn_tui.errors import UserError
 from dqn_tui.runs import launch, link
@@ -25,7 +24,7 @@ def train(
     The trainer is a process of its own, so the caller's signals, threads and memory are left alone.
     An interrupt saves and stops it. A refusal or a crash raises `UserError`.
     """
-    values = settings_module.read_table(settings, "train()") | {"game": games.find(game)}
+    values = fields.read_table(settings, "train()") | {"game": games.find(game)}
     chosen = presets.build(values)
     target = launch.train(chosen, None if run_dir is None else Path(run_dir).expanduser())
     run, trainer = (target.run, target.spawn()) if isinstance(target, launch.Claim) else (target, None)

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 
 from dqn_tui.errors import UserError
-from dqn_tui.settings import FIELDS, INCIDENTAL, Settings
+from dqn_tui.fields import FIELDS
+from dqn_tui.settings import INCIDENTAL, Settings
 
 # How each differs from the defaults, which are `nature`.
 PRESETS: dict[str, dict[str, Any]] = {

@@ -21,11 +21,11 @@ from dqn_tui.architecture import Architecture
 from dqn_tui.atari.emulator import Emulator
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.cli import main
+from dqn_tui.fields import FIELDS
 from dqn_tui.jobs.train import Training
 from dqn_tui.runs import link, tensorfile, weights
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import Command
-from dqn_tui.settings import FIELDS
 
 COMMAND = [sys.executable, "-m", "dqn_tui"]
 SMALL = {

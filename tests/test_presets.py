@@ -3,9 +3,9 @@ import itertools
 import msgspec
 import pytest
 
-from dqn_tui import presets, settings
+from dqn_tui import fields, presets
 from dqn_tui.errors import UserError
-from dqn_tui.settings import FIELDS
+from dqn_tui.fields import FIELDS
 from tests import harness
 
 
@@ -45,7 +45,7 @@ def test_what_is_given_overrides_the_preset():
 def test_a_runs_config_gives_its_settings_back(tmp_path, variant):
     chosen = harness.small(**harness.VARIANTS[variant])
     (tmp_path / "a.toml").write_bytes(msgspec.toml.encode(chosen))
-    assert presets.build(settings.read_toml(tmp_path / "a.toml")) == chosen
+    assert presets.build(fields.read_toml(tmp_path / "a.toml")) == chosen
 
 
 @pytest.mark.parametrize("target_network", [True, False])

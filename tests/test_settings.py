@@ -3,9 +3,10 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from dqn_tui import presets, settings
+from dqn_tui import fields, presets
 from dqn_tui.errors import UserError
-from dqn_tui.settings import FIELDS, Settings
+from dqn_tui.fields import FIELDS
+from dqn_tui.settings import Settings
 
 
 def test_the_defaults_are_the_papers():
@@ -57,7 +58,7 @@ def test_a_count_that_is_not_one_is_refused(typed):
 def test_every_setting_survives_toml(tmp_path):
     chosen = Settings(game="Pong", sticky_actions=0.25, full_actions=True, clip_rewards=False, seed=7)
     (tmp_path / "a.toml").write_bytes(msgspec.toml.encode(chosen))
-    values = settings.read_toml(tmp_path / "a.toml")
+    values = fields.read_toml(tmp_path / "a.toml")
     assert values.keys() == FIELDS.keys()
     assert presets.build(values) == chosen
 
@@ -66,7 +67,7 @@ def test_toml_as_people_save_it(tmp_path):
     (tmp_path / "a.toml").write_bytes(
         b'\xef\xbb\xbfwarmup-steps = "5k"\r\nSticky_Actions = true\r\ndiscount = 1\r\n'
     )
-    assert settings.read_toml(tmp_path / "a.toml") == {
+    assert fields.read_toml(tmp_path / "a.toml") == {
         "warmup_steps": 5000,
         "sticky_actions": 0.25,
         "discount": 1,
@@ -90,9 +91,9 @@ def test_toml_as_people_save_it(tmp_path):
 def test_bad_toml_names_the_cause(tmp_path, content, words):
     (tmp_path / "a.toml").write_bytes(content)
     with pytest.raises(UserError, match=words):
-        settings.read_toml(tmp_path / "a.toml")
+        fields.read_toml(tmp_path / "a.toml")
 
 
 def test_an_endless_file_is_refused():
     with pytest.raises(UserError, match="over 100,000 bytes"):
-        settings.read_toml(Path("/dev/zero"))
+        fields.read_toml(Path("/dev/zero"))

@@ -8,20 +8,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from dqn_tui import settings
+from dqn_tui import fields
 from dqn_tui.atari import games
 from dqn_tui.errors import UserError
 
 
 def given(options: Namespace) -> dict[str, Any]:
     """The settings that were given, by flag or by file, with the game under its proper name."""
-    values = settings.read_toml(options.config) if getattr(options, "config", None) else {}
+    values = fields.read_toml(options.config) if getattr(options, "config", None) else {}
     if values.get("preset", preset := getattr(options, "preset", None)) != preset and preset:
         raise UserError(
             f"{options.config} holds the settings of the {values['preset']} preset, which would override "
             f"those of --preset {preset}; leave out one of the two."
         )
-    values |= {name: value for name, value in vars(options).items() if name in settings.FIELDS}
+    values |= {name: value for name, value in vars(options).items() if name in fields.FIELDS}
     if "game" in values:
         options.typed_game, values["game"] = values["game"], games.find(values["game"])
     return values

@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 import dqn_tui
 from dqn_tui.errors import UserError, suggestion
-from dqn_tui.settings import FIELDS, RESUMABLE, USUAL_STATES, USUAL_STICKINESS, Field
+from dqn_tui.fields import FIELDS, STATES, USUAL_STICKINESS, Field
+from dqn_tui.settings import RESUMABLE
 
 COMMANDS = {
     "attach": "open the dashboard on a run, live or not",
@@ -35,7 +36,6 @@ _FAMILIES = dict.fromkeys(("eval", "watch", "play", "record", "embed", "export")
 _FAMILIES |= dict.fromkeys(("sweep", "report"), "sweeps")
 _JOBS = Field("jobs", int, (), None, "most cells at once (default: as many as fit)", 1, 1024)
 _SECONDS = Field("seconds", float, (), 60, "most seconds of the game to record", 0.1, 1800)
-_STATES = Field("states", int, (), USUAL_STATES, "states to map", 100, 20_000)
 _METAVARS = {int: "N", float: "X"}
 
 
@@ -167,7 +167,7 @@ def _add_agent_options(parser: _Parser, command: str) -> None:
         parser.add_setting(_SECONDS)
     if command == "embed":
         parser.add_output("FILE.png", "write a figure, in place of opening the map", required=False)
-        parser.add_setting(_STATES)
+        parser.add_setting(STATES)
 
 
 def _add_sweep_options(parser: _Parser, command: str) -> None:

@@ -20,8 +20,8 @@ from dqn_tui import units
 from dqn_tui.architecture import Architecture
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.errors import Damaged, UserError
+from dqn_tui.fields import FIELDS
 from dqn_tui.runs.weights import Header, Weights
-from dqn_tui.settings import FIELDS
 
 SUFFIXES = (".zip", ".cleanrl_model", ".pth", ".pt")
 MAX_BYTES = 100_000_000  # unpacked; the paper's network and its target take 14 MB

@@ -10,10 +10,11 @@ from dqn_tui import presets, units
 from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.errors import UserError
+from dqn_tui.fields import FIELDS
 from dqn_tui.render.series import Series
 from dqn_tui.runs import metrics, verdict
 from dqn_tui.runs.directory import Run
-from dqn_tui.settings import FIELDS, Settings
+from dqn_tui.settings import Settings
 
 CURVE_POINTS = 40
 _DEPTH = 4  # of folders

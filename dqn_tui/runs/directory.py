@@ -9,8 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from dqn_tui import presets, units
-from dqn_tui import settings as settings_module
+from dqn_tui import fields, presets, units
 from dqn_tui.atari import games
 from dqn_tui.errors import UserError, suggestion
 from dqn_tui.runs import files, locks
@@ -57,7 +56,7 @@ class Run:
 
     def settings(self) -> Settings:
         self.stored_status()  # a newer format is named as such, before its settings can puzzle anyone
-        values = settings_module.read_toml(self.config)
+        values = fields.read_toml(self.config)
         return presets.build(values | {"game": games.find(values.get("game", ""))})
 
     def write_settings(self, settings: Settings) -> None:

@@ -11,13 +11,12 @@ from pathlib import Path
 
 import msgspec
 
-from dqn_tui import presets
-from dqn_tui import settings as settings_module
+from dqn_tui import fields, presets
 from dqn_tui.errors import UserError
 from dqn_tui.runs import link, locks
 from dqn_tui.runs.directory import FORMAT_VERSION, RUNS, Run
 from dqn_tui.runs.messages import State
-from dqn_tui.settings import Settings
+from dqn_tui.settings import RESUMABLE, Settings
 
 REFUSED = 2  # the exit status of a trainer that turned its settings down and changed nothing
 
@@ -102,7 +101,7 @@ def train(settings: Settings, run_dir: Path | None) -> Claim | Run:
         if not _is_free(run):
             raise UserError(f"{run} is taken by something that is not a run; give an empty or new --run-dir.")
         return Claim(run, settings)
-    if differences := settings_module.differences(run.settings(), settings):
+    if differences := fields.differences(run.settings(), settings):
         raise UserError(
             f"{run} holds a run with {', '.join(differences.values())}; give another --run-dir, "
             f"or continue it with `dqn-tui resume {run}`."
@@ -114,8 +113,8 @@ def resume(run: Run, changes: dict[str, object]) -> Claim | Run:
     """A claim on `run` with some settings changed, or the run itself if it is alive and none are."""
     old = run.settings()
     new = presets.build(msgspec.structs.asdict(old) | changes)
-    differences = settings_module.differences(old, new)
-    if fixed := [words for name, words in differences.items() if name not in settings_module.RESUMABLE]:
+    differences = fields.differences(old, new)
+    if fixed := [words for name, words in differences.items() if name not in RESUMABLE]:
         raise UserError(f"{run} was trained with {', '.join(fixed)}, which cannot change; start a new run.")
     status = run.status()
     if status.state.alive and differences:

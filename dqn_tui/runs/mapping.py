@@ -8,15 +8,15 @@ from multiprocessing import Pipe
 
 import msgspec
 
+from dqn_tui.fields import STATES
 from dqn_tui.runs.moments import Map
-from dqn_tui.settings import USUAL_STATES
 
 
 class Request(msgspec.Struct, frozen=True):
     path: str
     epsilon: float
     game: str | None = None
-    states: int = USUAL_STATES
+    states: int = STATES.default
     seed: int = 0
     cores: int = 1
 

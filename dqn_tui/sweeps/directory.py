@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from dqn_tui import settings as settings_module
+from dqn_tui import fields
 from dqn_tui.errors import Damaged, UserError
 from dqn_tui.runs import files, locks, verdict
 from dqn_tui.runs.directory import FORMAT_VERSION, Run, refuse_newer
 from dqn_tui.runs.messages import State
+from dqn_tui.settings import RESUMABLE
 from dqn_tui.sweeps.grid import Cell
 
 SWEEPS = Path("sweeps")
@@ -114,8 +115,8 @@ class Sweep:
         for cell in cells:
             run, differences = self.run(cell), {}
             with contextlib.suppress(UserError):  # a run that cannot be read fails by itself, later
-                differences = settings_module.differences(run.settings(), cell.settings)
-            may_change = set(settings_module.RESUMABLE)
+                differences = fields.differences(run.settings(), cell.settings)
+            may_change = set(RESUMABLE)
             if "steps" in differences and run.stored_status().step > cell.settings.steps:
                 may_change.remove("steps")
             if fixed := [words for name, words in differences.items() if name not in may_change]:

@@ -12,7 +12,8 @@ import msgspec
 from dqn_tui import presets
 from dqn_tui.atari import games, scores
 from dqn_tui.errors import UserError, suggestion
-from dqn_tui.settings import FIELDS, INCIDENTAL, Settings
+from dqn_tui.fields import FIELDS
+from dqn_tui.settings import INCIDENTAL, Settings
 
 MAX_CELLS = 10_000
 ABLATION_STEPS = 10_000_000
