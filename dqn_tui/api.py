@@ -10,7 +10,7 @@ from dqn_tui.atari import games
 from dqn_tui.errors import UserError
 from dqn_tui.runs import launch, link
 from dqn_tui.runs.messages import Command, State
-from dqn_tui.runs.progress import Progress
+from dqn_tui.runs.progress import Printer
 
 if TYPE_CHECKING:
     from dqn_tui.jobs.library import Agent
@@ -28,7 +28,7 @@ def train(
     chosen = presets.build(values)
     target = launch.train(chosen, None if run_dir is None else Path(run_dir).expanduser())
     run, trainer = (target.run, target.spawn()) if isinstance(target, launch.Claim) else (target, None)
-    printer = Progress(chosen, f"Run directory: {run}\n", lambda text: print(text, end="", flush=True))
+    printer = Printer(chosen, f"Run directory: {run}\n", lambda text: print(text, end="", flush=True))
     try:
         while (status := link.status_of(run)).state.alive:
             if progress:

@@ -23,7 +23,10 @@ def suggestion(typed: str, known: Iterable[str], otherwise: str) -> str:
     return f"did you mean {' or '.join(by_lower[name] for name in near)}?" if near else otherwise
 
 
+def first_line(error: BaseException) -> str:
+    return str(error).partition("\n")[0]
+
+
 def explain(error: BaseException) -> str:
     """Any error in one line, for someone who cannot see the process that it ended."""
-    first_line = str(error).partition("\n")[0]
-    return first_line if isinstance(error, UserError) else f"{type(error).__name__}: {first_line}"
+    return f"{type(error).__name__}: " * (not isinstance(error, UserError)) + first_line(error)

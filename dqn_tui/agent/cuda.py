@@ -7,7 +7,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from dqn_tui.errors import UserError
+from dqn_tui.errors import UserError, first_line
 
 _T = TypeVar("_T")
 
@@ -30,7 +30,7 @@ def open_gpu(index: int) -> torch.device:
         torch.cuda.set_device(device)
         torch.ones(1, device=device).item()
     except RuntimeError as error:
-        cause = str(error).partition("\n")[0]
+        cause = first_line(error)
         raise UserError(f"{device} is busy or unusable ({cause}); choose another --device.") from None
     torch.backends.cudnn.benchmark = True  # shapes are fixed, so the search for kernels is made once
     return device

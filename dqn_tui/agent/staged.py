@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from dqn_tui.agent import cuda
+from dqn_tui.errors import first_line
 
 _T = TypeVar("_T")
 
@@ -52,7 +53,7 @@ class Staged(Generic[_T]):
         try:
             self._run = self._recorder.capture(self._eager)
         except RuntimeError as error:
-            cause = str(error).partition("\n")[0]
+            cause = first_line(error)
             self._notify(f"CUDA graph capture failed ({cause}), so training goes on eagerly, and slower.")
             self._run = self._eager
         return self._run()

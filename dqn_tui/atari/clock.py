@@ -21,6 +21,9 @@ class Clock:
         self._thread = threading.Thread(target=self._tick, args=(prepare_thread,), name="player", daemon=True)
         self._thread.start()
 
+    def describe(self) -> str:
+        return f"The game plays at {self.speed:g}× the console's speed."
+
     def advance(self) -> None:
         with self._stepping:
             self._step()

@@ -37,11 +37,6 @@ class Reference(Baseline, frozen=True):
             f"random {units.score(self.random)}, human {units.score(self.human)}, DQN {units.score(self.dqn)}"
         )
 
-    def ranking(self) -> list[tuple[str, float]]:
-        """The best first."""
-        players = [("Random play", self.random), ("Paper's human", self.human), ("Paper's DQN", self.dqn)]
-        return sorted(players, key=lambda player: -player[1])
-
     def place(self, score: float) -> str:
         """Where a score stands among these, in words."""
         names = {"random play": self.random, "the paper's human": self.human, "its DQN": self.dqn}

@@ -13,7 +13,6 @@ from dqn_tui.atari.protocol import Protocol
 from dqn_tui.atari.scores import Reference
 from dqn_tui.errors import UserError
 from dqn_tui.runs.directory import Run
-from dqn_tui.runs.messages import State
 
 if TYPE_CHECKING:
     from dqn_tui.jobs.bench import Result
@@ -40,7 +39,6 @@ def describe_run(run: Run) -> RunRow:
         settings, status = run.settings(), link.status_of(run)
     except UserError as error:
         return RunRow(run.path.name, str(run), "UNREADABLE", problem=str(error))
-    moving = status.state in (State.WARMING_UP, State.TRAINING)
     return RunRow(
         name=run.path.name,
         path=str(run),
@@ -48,7 +46,7 @@ def describe_run(run: Run) -> RunRow:
         game=settings.game,
         step=status.step,
         steps=settings.steps,
-        steps_per_second=round(status.steps_per_second, 1) if moving else None,
+        steps_per_second=round(status.steps_per_second, 1) if status.state.moving else None,
         score=status.score,
         host=status.host,
         problem=status.problem,

@@ -33,7 +33,7 @@ COMMANDS = {
 }
 # The module that carries each out, where that is not `runs`.
 _FAMILIES = dict.fromkeys(("eval", "watch", "play", "record", "embed", "export"), "agents")
-_FAMILIES |= dict.fromkeys(("sweep", "report"), "sweeps")
+_FAMILIES |= {"sweep": "sweeps", "report": "report"}
 _JOBS = Field("jobs", int, (), None, "most cells at once (default: as many as fit)", 1, 1024)
 _SECONDS = Field("seconds", float, (), 60, "most seconds of the game to record", 0.1, 1800)
 _METAVARS = {int: "N", float: "X"}
@@ -170,12 +170,13 @@ def _add_agent_options(parser: _Parser, command: str) -> None:
         parser.add_setting(STATES)
 
 
-def _add_sweep_options(parser: _Parser, command: str) -> None:
-    if command == "report":
-        text = "a sweep, or any folder of runs (default: runs)"
-        parser.add_argument("folder", nargs="?", type=_path, default="runs", metavar="DIR", help=text)
-        parser.add_output("FOLDER", "where the files go (default: DIR/report)", required=False)
-        return
+def _add_report_options(parser: _Parser, _: str) -> None:
+    text = "a sweep, or any folder of runs (default: runs)"
+    parser.add_argument("folder", nargs="?", type=_path, default="runs", metavar="DIR", help=text)
+    parser.add_output("FOLDER", "where the files go (default: DIR/report)", required=False)
+
+
+def _add_sweep_options(parser: _Parser, _: str) -> None:
     parser.usage = "dqn-tui sweep --games GAME... [options] [settings]\n       dqn-tui sweep DIR"
     parser.epilog = "Every setting of `dqn-tui --help` is also taken, and goes to all the cells."
     parser.add_argument("folder", nargs="?", type=_path, metavar="DIR", help="a sweep to show and continue")
@@ -203,6 +204,11 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         hint = suggestion(command, COMMANDS, "to train, use `dqn-tui --game GAME`.")
         raise UserError(f"There is no command {command[:60]!r}; {hint}")
     parser = _Parser(command, description=f"{COMMANDS[command][0].upper()}{COMMANDS[command][1:]}.")
-    adders = {"runs": _add_run_options, "agents": _add_agent_options, "sweeps": _add_sweep_options}
+    adders = {
+        "runs": _add_run_options,
+        "agents": _add_agent_options,
+        "sweeps": _add_sweep_options,
+        "report": _add_report_options,
+    }
     adders[parser.get_default("family")](parser, command)
     return parser.parse(arguments[1:])

@@ -71,7 +71,7 @@ def _open(target: "Claim | Run", options: Namespace, note: str = "") -> int:
     intro = f"{note}\n" * bool(note) + f"Run directory: {run}\n"
     if claim:
         return process.headless(claim, intro)
-    follower, printer = link.Follower(run, pictures=False), progress.Progress(chosen, intro)
+    follower, printer = link.Follower(run, pictures=False), progress.Printer(chosen, intro)
     while (status := follower.next().status).state.alive:
         printer.show(status)
         time.sleep(0.2)

@@ -1,8 +1,7 @@
-"""The commands for many runs: `sweep` and `report`."""
+"""The `sweep` command."""
 
 import os
 import shutil
-import sys
 import threading
 import time
 from argparse import Namespace
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from dqn_tui import extras, footprint, units
 from dqn_tui.cli import output
-from dqn_tui.cli.options import given, on_terminal, refusing_disk
+from dqn_tui.cli.options import given, on_terminal
 from dqn_tui.errors import UserError
 
 if TYPE_CHECKING:
@@ -140,23 +139,3 @@ def _print_needs(target: "Sweep", plan: "Plan") -> None:
         places = Counter(grant.settings.device if grant.gpu is not None else "the CPU" for grant in grants)
         where = ", ".join(f"{count} on {place}" for place, count in places.items())
         print(f"This machine would run {len(grants)} at once: {where}.")
-
-
-def report(options: Namespace) -> int:
-    from dqn_tui.report import export, gather, terminal
-    from dqn_tui.sweeps.directory import SWEEPS
-
-    folder = next(
-        (path for path in (options.folder, SWEEPS / options.folder) if path.is_dir()), options.folder
-    )
-    destination = options.output or folder / "report"
-    if not options.force:
-        export.check(destination)
-    study = gather.study(folder)
-    print(terminal.text(study, shutil.get_terminal_size((110, 24)).columns), flush=True)
-    with refusing_disk(destination):
-        written = export.write(study, destination)
-    print(f"Wrote {', '.join(written)} in {destination}.")
-    if missing := extras.missing("matplotlib", "Drawing the figures"):
-        print(missing, file=sys.stderr)
-    return 0

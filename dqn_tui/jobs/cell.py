@@ -60,21 +60,14 @@ def _train(run: Run, settings: Settings) -> None:
     target = launch.carry_on(run, settings) if run.exists() else launch.train(settings, run.path)
     if not isinstance(target, launch.Claim):
         return
-    reporter, signalled = process.prepare(run), threading.Event()
-    save_and_stop = signal.getsignal(signal.SIGTERM)
-
-    def terminated(number: int, _: object) -> None:
-        signalled.set()
-        if callable(save_and_stop):
-            save_and_stop(number, None)
-
-    signal.signal(signal.SIGTERM, terminated)
+    heard: set[int] = set()
+    reporter = process.prepare(run, heard.add)
     status = process.train(run, settings, reporter)
     target.undo() if status == launch.REFUSED else target.release()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if status:
         raise UserError(reporter.server.status.problem)
-    if signalled.is_set():
+    if signal.SIGTERM in heard:  # it has saved, and now ends as the signal meant it to
         signal.raise_signal(signal.SIGTERM)
 
 

@@ -6,8 +6,8 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
-from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -19,13 +19,14 @@ from dqn_tui.jobs.reporter import Reporter
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.launch import REFUSED, Claim
 from dqn_tui.runs.messages import Command, State, Verb
-from dqn_tui.runs.progress import Progress
+from dqn_tui.runs.progress import Printer
 from dqn_tui.settings import Settings
 
-_SIGNALS: dict[signal.Signals, Verb] = {signal.SIGTERM: "stop", signal.SIGINT: "stop", signal.SIGUSR1: "save"}
+_SIGNALS: dict[int, Verb] = {signal.SIGTERM: "stop", signal.SIGINT: "stop", signal.SIGUSR1: "save"}
 
 
-def prepare(run: Run) -> Reporter:
+def prepare(run: Run, heard: Callable[[int], None] = lambda number: None) -> Reporter:
+    """Set up this process to train. `heard` is told of each signal that becomes a command."""
     log = run.log.open("a", errors="backslashreplace")
     faulthandler.enable(log)
     logging.raiseExceptions = False  # a full disk is reported once, by the saver
@@ -33,11 +34,12 @@ def prepare(run: Run) -> Reporter:
     logging.captureWarnings(True)
     reporter = Reporter(run)
 
-    def command(verb: Verb, *_: object) -> None:
-        reporter.server.commands.put((Command(verb), Future()))
+    def command(number: int, _: object) -> None:
+        heard(number)
+        reporter.server.commands.put((Command(_SIGNALS[number]), Future()))
 
-    for number, verb in _SIGNALS.items():
-        signal.signal(number, partial(command, verb))
+    for number in _SIGNALS:
+        signal.signal(number, command)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     return reporter
 
@@ -76,7 +78,7 @@ def explain(error: Exception) -> str:
 
 def headless(claim: Claim, intro: str) -> int:
     """Train in this process. Progress is printed by a thread, so a blocked terminal holds nothing up."""
-    reporter, progress, ended = prepare(claim.run), Progress(claim.settings, intro), threading.Event()
+    reporter, progress, ended = prepare(claim.run), Printer(claim.settings, intro), threading.Event()
 
     def print_progress() -> None:
         while not ended.wait(0.2):

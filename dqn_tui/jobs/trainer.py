@@ -205,7 +205,7 @@ class Trainer:
                 if command.value not in PLAYBACK_SPEEDS:
                     return Answer(False, f"The speeds are {PLAYBACK_SPEEDS}.")
                 self._show.clock.speed = command.value
-                return Answer(True, f"The game plays at {command.value:g}× the console's speed.")
+                return Answer(True, self._show.clock.describe())
         return None
 
     def _state(self) -> State:

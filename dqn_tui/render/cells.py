@@ -11,7 +11,7 @@ from dqn_tui.render.shrink import Picture
 _LARGE_SHARE = 0.05
 
 
-class Run(NamedTuple):
+class Span(NamedTuple):
     text: str
     ink: int  # indices into the picture's colours
     paper: int
@@ -24,7 +24,7 @@ def _codes(characters: str) -> NDArray[np.uint32]:
 _HALF_BLOCKS, _SOLID, _THIN, _RAMP = _codes(" ▀▄█"), _codes(' "o#'), _codes(" '.|"), _codes("+*#%@")
 
 
-def blocks(picture: Picture) -> list[list[Run]]:
+def blocks(picture: Picture) -> list[list[Span]]:
     """Half blocks. The ink is always the rarer colour, so the picture survives with no colour at all."""
     top, bottom = picture.pixels[0::2], picture.pixels[1::2]
     ink, paper = np.maximum(top, bottom), np.minimum(top, bottom)
@@ -35,7 +35,7 @@ def blocks(picture: Picture) -> list[list[Run]]:
     return _runs(glyphs, ink, np.where((top == bottom) & ~large[ink], 0, paper))
 
 
-def ascii_art(picture: Picture) -> list[list[Run]]:
+def ascii_art(picture: Picture) -> list[list[Span]]:
     """Seven-bit characters that suggest each thing's shape, or where it is solid, its brightness."""
     top, bottom = picture.pixels[0::2], picture.pixels[1::2]
     ink = np.maximum(top, bottom)
@@ -46,7 +46,7 @@ def ascii_art(picture: Picture) -> list[list[Run]]:
     return _runs(glyphs, ink, np.zeros_like(ink))
 
 
-def _runs(glyphs: NDArray[np.uint32], ink: NDArray[np.intp], paper: NDArray[np.intp]) -> list[list[Run]]:
+def _runs(glyphs: NDArray[np.uint32], ink: NDArray[np.intp], paper: NDArray[np.intp]) -> list[list[Span]]:
     height, width = ink.shape
     # A blank cell has no use for its ink, so it carries on with that of the last cell that had some.
     last_inked = np.maximum.accumulate(np.where(ink > 0, np.arange(width), 0), axis=1)
@@ -55,9 +55,9 @@ def _runs(glyphs: NDArray[np.uint32], ink: NDArray[np.intp], paper: NDArray[np.i
     changes[:, 1:] = (ink[:, 1:] != ink[:, :-1]) | (paper[:, 1:] != paper[:, :-1])
     text = glyphs.astype("<u4").tobytes().decode("utf-32-le")
     bounds = pairwise([*np.flatnonzero(changes).tolist(), ink.size])
-    rows: list[list[Run]] = [[] for _ in range(height)]
+    rows: list[list[Span]] = [[] for _ in range(height)]
     for (start, end), run_ink, run_paper in zip(
         bounds, ink[changes].tolist(), paper[changes].tolist(), strict=True
     ):
-        rows[start // width].append(Run(text[start:end], run_ink, run_paper))
+        rows[start // width].append(Span(text[start:end], run_ink, run_paper))
     return rows

@@ -22,6 +22,11 @@ class State(enum.StrEnum):
     def alive(self) -> bool:
         return self not in (State.FINISHED, State.STOPPED, State.CRASHED)
 
+    @property
+    def moving(self) -> bool:
+        """Whether steps are being taken."""
+        return self in (State.WARMING_UP, State.TRAINING)
+
 
 class Notice(msgspec.Struct, frozen=True):
     time: float  # seconds since 1970, as are all moments here

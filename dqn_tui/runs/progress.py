@@ -17,7 +17,7 @@ _LINE_SECONDS = 10
 def summary(status: Status, settings: Settings) -> list[str]:
     """The step, and while steps are being taken, the speed and the time left."""
     parts = [f"step {units.count(status.step)} of {units.count(settings.steps)}"]
-    if status.state in (State.WARMING_UP, State.TRAINING) and status.steps_per_second:
+    if status.state.moving and status.steps_per_second:
         # The warm-up is many times faster than learning, so it says nothing of the whole run.
         warming = status.state is State.WARMING_UP and settings.warmup_steps < settings.steps
         steps_left = max(0, (settings.warmup_steps if warming else settings.steps) - status.step)
@@ -35,7 +35,7 @@ def write(text: str) -> None:
         os.write(sys.stdout.fileno(), text.encode(errors="surrogateescape"))
 
 
-class Progress:
+class Printer:
     def __init__(self, settings: Settings, intro: str, write: Callable[[str], None] = write) -> None:
         self._write = write
         self._settings, self._intro, self._terminal = settings, intro, sys.stdout.isatty()

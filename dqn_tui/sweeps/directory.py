@@ -18,7 +18,7 @@ from dqn_tui.settings import RESUMABLE
 from dqn_tui.sweeps.grid import Cell
 
 SWEEPS = Path("sweeps")
-QUEUED, SCORING, DONE, FAILED, STOPPED = "QUEUED", "SCORING", "DONE", "FAILED", "STOPPED"
+QUEUED, RUNNING, SCORING, DONE, FAILED, STOPPED = "QUEUED", "RUNNING", "SCORING", "DONE", "FAILED", "STOPPED"
 
 
 class Plan(msgspec.Struct, frozen=True):
@@ -53,12 +53,12 @@ class Overview(NamedTuple):
 
     def counts(self) -> Counter[str]:
         resting = (QUEUED, DONE, FAILED, STOPPED)
-        return Counter(row.state if row.state in resting else "RUNNING" for row in self.rows)
+        return Counter(row.state if row.state in resting else RUNNING for row in self.rows)
 
     @property
     def state(self) -> str:
         if self.alive:
-            return "STOPPING" if self.stopping else "RUNNING"
+            return State.STOPPING if self.stopping else RUNNING
         counts = self.counts()
         if counts[FAILED] or self.outcomes.problem:
             return FAILED
@@ -68,7 +68,7 @@ class Overview(NamedTuple):
         counts, speed = self.counts(), sum(row.steps_per_second for row in self.rows)
         return [
             f"{counts[DONE]} of {len(self.rows)} done",
-            *(f"{counts[state]} {state.lower()}" for state in ("RUNNING", FAILED) if counts[state]),
+            *(f"{counts[state]} {state.lower()}" for state in (RUNNING, FAILED) if counts[state]),
             *[f"{speed:,.0f} steps/s"] * bool(speed),
         ]
 
@@ -175,7 +175,7 @@ class Sweep:
         if status is None:
             return Row(cell, resting, problem=outcome or "")
         if status.state.alive:
-            speed = status.steps_per_second * (status.state in (State.WARMING_UP, State.TRAINING))
+            speed = status.steps_per_second * status.state.moving
             return Row(cell, status.state, status.step, speed, status.score, status.problem)
         scoring = resting == QUEUED and status.state is State.FINISHED and status.step >= cell.settings.steps
         return Row(cell, SCORING if scoring else resting, status.step, 0, status.score, outcome or "")

@@ -19,6 +19,14 @@ from dqn_tui.ui.panels.bars import Heading, News
 from dqn_tui.ui.panels.dialog import Sheet, Table
 from dqn_tui.ui.panels.game import MODES, Mode
 
+# For the screens with a game that plays by itself.
+PLAYBACK_BINDINGS = (
+    Binding("space,p", "pause"),
+    Binding("full_stop", "advance"),
+    Binding("plus,equals_sign", "speed(1)"),
+    Binding("minus,underscore", "speed(-1)"),
+)
+PAUSE_HELP = ("space or p", "pause, or go on")
 RENDER_HELP = ("r", "colour blocks, plain ASCII, or what the network sees")
 _BEATS_PER_SECOND = 30
 _PARTING_SECONDS = 1

@@ -1,16 +1,13 @@
 """The dashboard of a run: its pages, and the keys that command its trainer."""
 
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.worker import get_current_worker
 
 from dqn_tui.atari.clock import next_speed
-from dqn_tui.errors import UserError
 from dqn_tui.runs import progress
 from dqn_tui.runs.directory import is_remote
 from dqn_tui.runs.mapping import Mapper, Progress, Request
@@ -18,6 +15,7 @@ from dqn_tui.runs.messages import Command, Notice, State
 from dqn_tui.runs.moments import Map
 from dqn_tui.settings import Settings
 from dqn_tui.ui import look
+from dqn_tui.ui.courier import Courier
 from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.pages.map import MapPage
 from dqn_tui.ui.pages.page import Hints, Page
@@ -26,11 +24,10 @@ from dqn_tui.ui.pages.value import ValuePage
 from dqn_tui.ui.panels.bars import Heading, News
 from dqn_tui.ui.panels.dialog import QUIT, Sheet, Table
 from dqn_tui.ui.panels.game import Mode
-from dqn_tui.ui.viewer import RENDER_HELP, Viewer
+from dqn_tui.ui.viewer import PAUSE_HELP, PLAYBACK_BINDINGS, RENDER_HELP, Viewer
 
-_PAUSE_HELP = ("space or p", "pause, or go on")
 _KEYS = (
-    _PAUSE_HELP,
+    PAUSE_HELP,
     (".", "while paused, move the game one step"),
     ("s", "save a checkpoint, and keep its weights for good"),
     ("e", "evaluate by the paper's rules, or go back to training"),
@@ -46,15 +43,12 @@ class Dashboard(Viewer):
     """`refused` says whether the trainer turned the run down, which closes the dashboard."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space,p", "pause"),
-        Binding("full_stop", "advance"),
+        *PLAYBACK_BINDINGS,
         Binding("s", "save"),
         Binding("e", "evaluate"),
         Binding("v", "value"),
         Binding("m", "map"),
         Binding("n", "new_map"),
-        Binding("plus,equals_sign", "speed(1)"),
-        Binding("minus,underscore", "speed(-1)"),
         Binding("d", "leave"),
         Binding("enter", "confirm"),
     ]
@@ -76,10 +70,7 @@ class Dashboard(Viewer):
         super().__init__((self._training, self._value, self._map), mode, clock)
         self._settings, self._feed, self._refused = settings, feed, refused
         self.own_notice = Notice(clock(), note) if note else None
-        self._leave_when_stopped = False
-        # Commands on their way, so that a second press acts on what the first will have done.
-        self._pending: list[Command] = []
-        self._last_sent: Future[None] | None = None
+        self._courier, self._leave_when_stopped = Courier(feed), False
 
     def on_mount(self) -> None:
         for follow in (self._feed.follow_trainer, self._feed.follow_history):
@@ -106,7 +97,7 @@ class Dashboard(Viewer):
         )
 
     def hints(self) -> Hints:
-        pause = (("space", "Go on"), (".", "Step")) if self._paused() else (("space", "Pause"),)
+        pause = (("space", "Go on"), (".", "Step")) if self._courier.paused else (("space", "Pause"),)
         if self.page is self._map:
             return (*self.page.hints, ("n", "New map"), ("m", "Back"), ("r", "Render"))
         if self.page is self._value:
@@ -120,7 +111,7 @@ class Dashboard(Viewer):
     def help_keys(self) -> Table:
         if self.page is self._training:
             return _KEYS
-        own = ("n", "make a new map, from the newest weights") if self.page is self._map else _PAUSE_HELP
+        own = ("n", "make a new map, from the newest weights") if self.page is self._map else PAUSE_HELP
         return (own, *super().help_keys(), ("escape", "back to the training page, whose keys work here too"))
 
     def quit_question(self) -> Sheet | None:
@@ -129,48 +120,28 @@ class Dashboard(Viewer):
     def _in_control(self) -> bool:
         return self._feed.status.state.alive and not is_remote(self._feed.status)
 
-    def _soon(self, on: str, off: tuple[str, ...], now: bool) -> bool:
-        """What a switch will be once the commands on their way have arrived."""
-        verbs = [command.verb for command in self._pending if command.verb in (on, *off)]
-        return verbs[-1] == on if verbs else now
-
-    def _paused(self) -> bool:
-        return self._soon("pause", ("unpause", "evaluate", "train"), self._feed.status.state is State.PAUSED)
-
     def _send(self, command: Command, words: str, then: Callable[[], None] = lambda: None) -> None:
         """Answer on screen now, and again when the trainer has."""
-        before, sent = self._last_sent, Future[None]()
-        if command.verb not in ("save", "checkpoint", "stop"):  # nothing waits for those that need the disk
-            self._last_sent = sent
 
-        def deliver() -> None:
-            if before:
-                before.result()
-            try:
-                text = self._feed.send(command)
-            except UserError as error:
-                text = str(error)
-            sent.set_result(None)
+        def answered(text: str) -> None:
             self.own_notice = Notice(self.clock(), text)
             then()
-            time.sleep(0.1)  # for the snapshot that shows the change
-            self._pending.remove(command)
 
-        self._pending.append(command)
-        self.say(words)
-        threading.Thread(target=deliver, daemon=True).start()
+        self.own_notice = Notice(self.clock(), words)
+        self._courier.send(command, answered)
+        self.beat()
 
     def press(self, key: str) -> bool:
         if super().press(key):
             return True
-        if key == "right" and self.page is self._value and self._paused():
+        if key == "right" and self.page is self._value and self._courier.paused:
             self.action_advance()
         return False
 
     def action_pause(self) -> None:
         wound_back = self._value.wound_back
         self._value.to_present()
-        if self._paused():
+        if self._courier.paused:
             self._send(Command("unpause"), "Going on…")
         elif not wound_back:
             self._send(Command("pause"), "Pausing…")
@@ -183,14 +154,13 @@ class Dashboard(Viewer):
         self._send(Command("save"), "Saving…")
 
     def action_evaluate(self) -> None:
-        if self._soon("evaluate", ("train",), bool(self._feed.status.evaluation)):
+        if self._courier.evaluating:
             self._send(Command("train"), "Going back to training…")
         else:
             self._send(Command("evaluate"), "Starting an evaluation…")
 
     def action_speed(self, change: int) -> None:
-        speeds = [self._feed.status.playback_speed, *(c.value for c in self._pending if c.verb == "speed")]
-        speed = next_speed(speeds[-1], change)
+        speed = next_speed(self._courier.speed, change)
         self._send(Command("speed", speed), f"Speed {speed:g}×…")
 
     def _turn_to(self, page: Page) -> None:

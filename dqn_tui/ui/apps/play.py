@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
-from textual.geometry import Region
 
 from dqn_tui import units
 from dqn_tui.atari import scores
@@ -14,43 +13,10 @@ from dqn_tui.atari.protocol import FRAMES_PER_SECOND, Protocol
 from dqn_tui.runs.messages import View
 from dqn_tui.ui import layout, look
 from dqn_tui.ui.joystick import Joystick
-from dqn_tui.ui.pages.page import Page, Stage
+from dqn_tui.ui.pages.court import CourtPage
 from dqn_tui.ui.panels.bars import Heading, News
 from dqn_tui.ui.panels.game import Mode
-from dqn_tui.ui.panels.q_values import QValuesPanel
-from dqn_tui.ui.panels.standings import StandingsPanel
 from dqn_tui.ui.viewer import Viewer
-
-
-class _Court(Page):
-    hints = (("← → ↑ ↓", "Move"), ("space", "Fire"), ("f", "Keep firing"), ("x", "Stop"), ("p", "Pause"))
-    keys = (
-        ("← → ↑ ↓", "move, as do w a s d; a tap lasts up to half a second"),
-        ("shift+←", "nudge for one step, in any direction"),
-        ("7 9 1 3", "diagonals; or press two directions together"),
-        ("space", "fire, and keep moving while you do"),
-        ("f", "keep the button down, or let it go"),
-        ("x", "stop moving"),
-        ("p", "pause, or go on"),
-        ("enter", "a new game, when this one is over"),
-    )
-    terms = (
-        ("Standings", "your scores beside those that the paper reports"),
-        ("Advice", "the Q-values of the agent, if you named one"),
-    )
-
-    def __init__(self, paper: scores.Reference | None, first: View) -> None:
-        self.paper, self.view, self.stick = paper, first, "NOOP"
-        self.finished: tuple[float, ...] = ()
-        self._stage, self._standings = Stage(QValuesPanel("Advice", "> its choice")), StandingsPanel()
-        self.panels = (self._stage.game, self._standings, self._stage.q_values)
-
-    def arrange(self, body: Region) -> layout.Theatre:
-        return layout.theatre(body, self.view.action_names if self.view.q_values else ())
-
-    def draw(self, mode: Mode, now: float) -> None:
-        self._stage.draw(self.view, (), mode, now)
-        self._standings.draw(self.paper, self.view.score, self.finished, self.stick)
 
 
 class Play(Viewer):
@@ -61,7 +27,7 @@ class Play(Viewer):
     def __init__(
         self, game: str, protocol: Protocol, first: View, step: Callable[[int], View], mode: Mode
     ) -> None:
-        self.court = _Court(scores.reference(game, protocol), first)
+        self.court = CourtPage(scores.reference(game, protocol), first)
         super().__init__((self.court,), mode)
         self._game, self._protocol, self._step = game, protocol, step
         self._joystick = Joystick(game, first.action_names)

@@ -3,56 +3,20 @@
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
-from textual.geometry import Region
 from textual.worker import get_current_worker
 
 from dqn_tui.errors import UserError
-from dqn_tui.sweeps.directory import Row, Sweep
+from dqn_tui.sweeps.directory import Sweep
 from dqn_tui.sweeps.grid import Cell
-from dqn_tui.ui.pages.page import Hints, Page
+from dqn_tui.ui.pages.cells import CellsPage
+from dqn_tui.ui.pages.page import Hints
 from dqn_tui.ui.panels.bars import Heading, News
-from dqn_tui.ui.panels.cells import STYLES, CellsPanel
+from dqn_tui.ui.panels.cells import STYLES
 from dqn_tui.ui.panels.dialog import QUIT, Sheet, Table
 from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.viewer import Viewer
 
 _REFRESH_SECONDS = 0.5
-
-
-class _Table(Page):
-    keys = (
-        ("↑ ↓", "choose a cell; so do page up, page down, home and end"),
-        ("enter", "open its dashboard, where d comes back here"),
-        ("d", "detach: close this screen and leave the sweep running"),
-    )
-    terms = (
-        ("Score", "the mean of the last 100 training games, and once the cell"),
-        ("", "is DONE, of fresh games with its best weights"),
-        ("FAILED", "the other cells go on; the same command tries it again"),
-    )
-
-    def __init__(self, sweep: Sweep, chosen: int) -> None:
-        self.overview, self.chosen, self._first = sweep.overview(), chosen, 0
-        self._panel = CellsPanel()
-        self.panels = (self._panel,)
-
-    @property
-    def row(self) -> Row:
-        return self.overview.rows[self.chosen]
-
-    def arrange(self, body: Region) -> list[Region]:
-        return [body]
-
-    def press(self, key: str) -> bool:
-        count, page = len(self.overview.rows), self._panel.room
-        move = {"up": -1, "down": 1, "pageup": -page, "pagedown": page, "home": -count, "end": count}.get(key)
-        self.chosen = max(0, min(count - 1, self.chosen + (move or 0)))
-        return move is not None
-
-    def draw(self, mode: Mode, now: float) -> None:
-        rows, room = self.overview.rows, self._panel.room
-        self._first = max(0, min(self._first, self.chosen, len(rows) - room), self.chosen + 1 - room)
-        self._panel.draw(rows, self._first, self.chosen)
 
 
 class SweepScreen(Viewer):
@@ -61,7 +25,7 @@ class SweepScreen(Viewer):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "enter"), Binding("d", "leave")]
 
     def __init__(self, sweep: Sweep, mode: Mode, chosen: int = 0) -> None:
-        self.table = _Table(sweep, chosen)
+        self.table = CellsPage(sweep, chosen)
         super().__init__((self.table,), mode)
         self._sweep, self._leave_when_stopped = sweep, False
         self.opened: Cell | None = None

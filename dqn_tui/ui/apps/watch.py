@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import ClassVar
 
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 
 from dqn_tui import units
 from dqn_tui.atari import scores
@@ -17,18 +17,13 @@ from dqn_tui.ui.panels.bars import Heading, News
 from dqn_tui.ui.panels.dialog import Table
 from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.tape import Tape
-from dqn_tui.ui.viewer import Viewer
+from dqn_tui.ui.viewer import PAUSE_HELP, PLAYBACK_BINDINGS, Viewer
 
 _NOTICES_KEPT = 10
 
 
 class Watch(Viewer):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space,p", "pause"),
-        Binding("full_stop", "advance"),
-        Binding("plus,equals_sign", "speed(1)"),
-        Binding("minus,underscore", "speed(-1)"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [*PLAYBACK_BINDINGS]
 
     def __init__(self, agent: Header, source: str, first: View, step: Callable[[], View], mode: Mode) -> None:
         self._agent, self._source, self._step = agent, source, step
@@ -68,7 +63,7 @@ class Watch(Viewer):
         return (("space", "Go on" if self.playback.paused else "Pause"), *super().hints(), ("+ -", "Speed"))
 
     def help_keys(self) -> Table:
-        return (("space or p", "pause, or go on"), *super().help_keys(), ("+ -", "play faster or slower"))
+        return (PAUSE_HELP, *super().help_keys(), ("+ -", "play faster or slower"))
 
     def press(self, key: str) -> bool:
         taken = super().press(key)
@@ -88,4 +83,4 @@ class Watch(Viewer):
 
     def action_speed(self, change: int) -> None:
         self.playback.speed = next_speed(self.playback.speed, change)
-        self.say(f"The game plays at {self.playback.speed:g}× the console's speed.")
+        self.say(self.playback.describe())

@@ -7,7 +7,8 @@ from dqn_tui.runs import moments
 from dqn_tui.runs.mapping import Failure, Mapper, News
 from dqn_tui.runs.moments import Map
 from dqn_tui.ui import layout
-from dqn_tui.ui.pages.page import LIKELY_ACTIONS, Page, Stage
+from dqn_tui.ui.pages.page import Page
+from dqn_tui.ui.pages.stage import LIKELY_ACTIONS, Stage
 from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.panels.scatter import ScatterPanel
 

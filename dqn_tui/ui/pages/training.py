@@ -12,7 +12,8 @@ from dqn_tui.runs.messages import State, Status
 from dqn_tui.settings import Settings
 from dqn_tui.ui import layout, look
 from dqn_tui.ui.feed import Feed
-from dqn_tui.ui.pages.page import LIKELY_ACTIONS, Page, Stage
+from dqn_tui.ui.pages.page import Page
+from dqn_tui.ui.pages.stage import LIKELY_ACTIONS, Stage
 from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.panels.progress import CurvePanel, EpsilonPanel, ReplayPanel
 from dqn_tui.ui.panels.returns import ReturnsPanel

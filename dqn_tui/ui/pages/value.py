@@ -6,7 +6,8 @@ from textual.geometry import Region
 
 from dqn_tui.runs import moments
 from dqn_tui.ui import layout
-from dqn_tui.ui.pages.page import LIKELY_ACTIONS, Page, Stage
+from dqn_tui.ui.pages.page import Page
+from dqn_tui.ui.pages.stage import LIKELY_ACTIONS, Stage
 from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.panels.value import STEPS_PER_CELL, ValuePanel
 from dqn_tui.ui.tape import Reel, Tape

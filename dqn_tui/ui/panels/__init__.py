@@ -1,1 +1,1 @@
-"""The panels of the dashboard, one to a file."""
+"""The panels that pages are made of."""

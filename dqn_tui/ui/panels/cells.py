@@ -13,7 +13,7 @@ from dqn_tui.ui.canvas import Line, Panel, bar, fit, on_change
 
 STYLES: dict[str, Style] = {
     **{str(state): style for state, style in look.STATES.items()},
-    "RUNNING": look.GREEN,
+    directory.RUNNING: look.GREEN,
     directory.QUEUED: look.QUIET,
     directory.SCORING: look.PURPLE,
     directory.DONE: look.BLUE,

@@ -19,7 +19,9 @@ class StandingsPanel(Panel):
         rows = [("This game", score, look.GREEN + look.STRONG)]
         if finished:
             rows.append((f"Your mean ({len(finished)})", sum(finished) / len(finished), look.AMBER))
-        rows += [(name, level, look.BLUE) for name, level in paper.ranking()] if paper else []
+        if paper:
+            levels = {"Paper's DQN": paper.dqn, "Paper's human": paper.human, "Random play": paper.random}
+            rows += [(name, level, look.BLUE) for name, level in levels.items()]
         rows.sort(key=lambda row: -row[1])
         low, high = min(0, rows[-1][1]), rows[0][1]
         width = max(len(units.score(row[1])) for row in rows) + 1
