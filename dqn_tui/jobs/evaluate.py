@@ -37,16 +37,9 @@ class Evaluator:
         rng = np.random.default_rng(entropy)
         while len(finished) < episodes:
             count = min(episodes - len(finished), _MAX_AT_ONCE)
-            while len(self._emulators) < count:
-                self._emulators.append(Emulator(self._game, self._protocol, self._stack))
-                yield finished
             playing: dict[Emulator, Step] = {}
-            with ThreadPoolExecutor(self._cores) as pool:  # seeding is slow, and lets go of the interpreter
-                for start in range(0, count, self._cores):
-                    group = self._emulators[start : min(count, start + self._cores)]
-                    seeds = rng.integers(2**32, size=(len(group), 1)).tolist()
-                    playing.update(zip(group, pool.map(Emulator.reset, group, seeds), strict=True))
-                    yield finished
+            for _ in self._start(playing, rng.integers(2**32, size=(count, 1)).tolist()):
+                yield finished
             memory = network.new_memory(count) if network else torch.empty(count, 0)
             while playing:
                 steps = self._step(list(playing), self._choose(network, memory, playing, epsilon, rng))
@@ -54,6 +47,22 @@ class Evaluator:
                 finished += [float(step.scores[0]) for step in steps.values() if step.ended[0]]
                 playing = {emulator: step for emulator, step in steps.items() if not step.ended[0]}
                 yield finished
+
+    def _start(self, playing: dict[Emulator, Step], seeds: Sequence[Sequence[int]]) -> Iterator[None]:
+        """Fill `playing`, in slices. Making an emulator holds the interpreter, and seeding one, which is as
+        slow, does not. So each is seeded while the next is made."""
+        pool, seeding = ThreadPoolExecutor(self._cores), []
+        try:
+            for index, seed in enumerate(seeds):
+                if index == len(self._emulators):
+                    self._emulators.append(Emulator(self._game, self._protocol, self._stack))
+                seeding.append(pool.submit(self._emulators[index].reset, seed))
+                yield
+            for emulator, first in zip(self._emulators, seeding, strict=False):
+                playing[emulator] = first.result()
+                yield
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def _choose(
         self,
@@ -97,12 +106,7 @@ class Report(msgspec.Struct, frozen=True):
 
 def evaluate(weights: Weights | None, settings: Settings) -> Iterator[Report]:
     """Fresh games for stored weights, or for random play. Yields a report whenever a game ends."""
-    game, episodes, epsilon, seed = (
-        settings.game,
-        settings.eval_episodes,
-        settings.eval_epsilon,
-        settings.seed,
-    )
+    game, episodes, epsilon = settings.game, settings.eval_episodes, settings.eval_epsilon
     host = hardware.choose(settings.device, settings.precision, settings.threads)
     hardware.keep_freed_memory()
     hardware.tune_thread(min(host.torch_threads, 2))  # with every core, one busy neighbour stalls them all
@@ -114,7 +118,9 @@ def evaluate(weights: Weights | None, settings: Settings) -> Iterator[Report]:
     rules = {**msgspec.structs.asdict(protocol), "epsilon": epsilon, "episodes": episodes}
     evaluator = Evaluator(game, protocol, network.shape.stack if network else 1, host.cores)
     reported = 0
-    for finished in evaluator.play(network, episodes, epsilon, Stream.FRESH_EVALUATION.entropy(seed)):
+    for finished in evaluator.play(
+        network, episodes, epsilon, Stream.FRESH_EVALUATION.entropy(settings.seed)
+    ):
         if len(finished) > reported:
             reported, summary = len(finished), scores.summarise(finished, paper)
             yield Report(

@@ -25,9 +25,7 @@ def test_an_agent_that_never_fires_ends_at_the_frame_cap():
         map(list, Evaluator("Breakout", Protocol(max_frames=400), 4, 2).play(always(0, 4), 2, 0, [0]))
     )
     assert slices[-1] == [0, 0]
-    assert (
-        len(slices) == 2 + 1 + 100
-    )  # making each emulator, seeding them, and each step: all can be cancelled
+    assert len(slices) == 2 + 2 + 100  # making each emulator, seeding it, and each step can be cancelled
 
 
 def test_scores_are_those_of_whole_games():
@@ -47,9 +45,10 @@ def test_a_cancelled_evaluation_does_not_affect_the_next(monkeypatch):
     monkeypatch.setattr("dqn_tui.jobs.evaluate._MAX_AT_ONCE", 2)
     evaluator = Evaluator("SpaceInvaders", Protocol(max_frames=1200), 1, 2)
     *_, first = evaluator.play(None, 3, 1, [7])
-    list(itertools.islice(evaluator.play(None, 3, 1, [8]), 20))
-    *_, again = evaluator.play(None, 3, 1, [7])
-    assert first == again
+    for slices in (2, 20):  # while seeding, and while playing
+        list(itertools.islice(evaluator.play(None, 3, 1, [8]), slices))
+        *_, again = evaluator.play(None, 3, 1, [7])
+        assert first == again
     assert len(first) == 3 and len(set(first)) > 1
 
 
