@@ -4,7 +4,10 @@ import logging
 import math
 import signal
 import socket
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,6 +23,7 @@ from dqn_tui.sweeps.directory import Sweep
 from dqn_tui.sweeps.grid import Cell
 
 _RETRIES = 20
+_JOIN_SECONDS = 60
 _GPU_CELL_CORES = 4
 
 
@@ -64,11 +68,38 @@ def _task(plan_file: Path, run_path: Path, settings: Settings) -> None:
         raise UserError(
             f"{socket.gethostname()} cannot see {plan_file.parent}; give a --dir that all nodes share."
         )
+    # Ray cancels a task by an interrupt, which a node that a script started with `&` would ignore.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     cell_job.see_through(run_path, settings)
 
 
 def _gpu_bytes() -> int:
     return max(resources.gpu_room(), default=0)
+
+
+def _join(address: str, stopping: Callable[[], bool]) -> bool:
+    """In a thread, because `auto` may find a cluster that has gone, and Ray waits a quarter of an hour for
+    that. There, Ray also leaves SIGTERM alone. False means that the sweep was stopped first."""
+    import ray
+
+    joined: Future[object] = Future()
+
+    def join() -> None:
+        try:
+            joined.set_result(ray.init(address, log_to_driver=False, logging_level=logging.ERROR))
+        except Exception as error:
+            joined.set_exception(error)
+
+    threading.Thread(target=join, daemon=True).start()
+    deadline = time.monotonic() + _JOIN_SECONDS
+    while not wait([joined], timeout=0.2).done:
+        if stopping():
+            return False
+        if time.monotonic() > deadline:
+            raise UserError(f"No Ray cluster answers at {address}; check `ray status`.")
+    if error := joined.exception():
+        raise UserError(f"Cannot join the Ray cluster at {address} ({explain(error)}).")
+    return True
 
 
 def schedule(
@@ -81,13 +112,8 @@ def schedule(
     """Yields each cell as it ends, with why it failed, if it did."""
     import ray
 
-    handler = signal.getsignal(signal.SIGTERM)
-    try:
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (ConnectionError, RuntimeError) as error:
-        raise UserError(f"Cannot join the Ray cluster at {address} ({explain(error)}).") from None
-    finally:
-        signal.signal(signal.SIGTERM, handler)  # Ray's own would exit before the cells had saved
+    if not _join(address, stopping):
+        return
     try:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         gpu_bytes = 0

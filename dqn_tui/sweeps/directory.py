@@ -128,10 +128,10 @@ class Sweep:
             self.path.mkdir(parents=True, exist_ok=True)
             if (descriptor := locks.take(self.lock)) is None:
                 raise UserError(f"{self} is already running; `dqn-tui sweep {self}` shows it.")
+            for stale in (self.stop_file, self._outcomes_file):  # first, so that a new `stop` is not lost
+                stale.unlink(missing_ok=True)
             with files.replacing(self.plan_file) as partial:
                 partial.write_bytes(msgspec.json.encode(plan))
-            for stale in (self._outcomes_file, self.stop_file):
-                stale.unlink(missing_ok=True)
         except OSError as error:
             raise UserError(f"Cannot write to {self} ({error.strerror}); give another --dir.") from None
         self._plan, self._done = plan, {}

@@ -1,8 +1,12 @@
-"""Runs the sweep in its arguments on a Ray head and two workers, on loopback, and kills one in mid-cell."""
+"""Runs the sweep in its arguments on a Ray head and two workers, on loopback, and kills one in mid-cell.
+
+Then it stops a longer sweep, `long`, in mid-cell, and again while it waits for the cluster that has gone.
+"""
 
 import contextlib
 import fcntl
 import os
+import signal
 import socket
 import struct
 import subprocess
@@ -15,6 +19,7 @@ import psutil
 
 from dqn_tui.runs import directory, link
 from dqn_tui.runs.messages import Command, State
+from dqn_tui.sweeps.directory import Sweep
 
 os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # so, loopback only
 
@@ -32,14 +37,30 @@ QUICK = {
     "health_check_failure_threshold": 3,
 }
 
+COMMAND = [sys.executable, "-m", "dqn_tui"]
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # as after `ray start &` in a script
+
+
+def stop_long_sweep(address, ready):
+    sweep = subprocess.Popen([*COMMAND, *sys.argv[1:], "--dir", "long", "--steps", "1M", "--ray", address])
+    try:
+        while not ready() and sweep.poll() is None:
+            time.sleep(0.05)
+        subprocess.run([*COMMAND, "stop", "long"], check=True, timeout=40)
+        assert sweep.wait(20) == 0
+    finally:
+        sweep.kill()
+
+
 with tempfile.TemporaryDirectory(prefix="ray") as folder:
     os.environ |= {"HOME": folder, "RAY_TMPDIR": folder}  # where Ray keeps its token and its logs
     cluster = Cluster()
     try:
         cluster.add_node(num_cpus=0, include_dashboard=False, _system_config=QUICK, **NODE)
         workers = [cluster.add_node(num_cpus=1, **NODE) for _ in range(2)]
+        address = os.environ["RAY_ADDRESS"] = cluster.address
         raylet = psutil.Process(workers[0].all_processes["raylet"][0].process.pid)
-        sweep = subprocess.Popen([sys.executable, "-m", "dqn_tui", *sys.argv[1:], "--ray", cluster.address])
+        sweep = subprocess.Popen([*COMMAND, *sys.argv[1:], "--ray", address])
         victim = None
         while not victim and sweep.poll() is None:
             time.sleep(0.02)
@@ -55,6 +76,8 @@ with tempfile.TemporaryDirectory(prefix="ray") as folder:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     process.kill()
         status = sweep.wait(150)
+        stop_long_sweep("auto", lambda: any(run.status().step for run in directory.all_runs(Path("long"))))
     finally:
         cluster.shutdown()
+    stop_long_sweep("auto", Sweep(Path("long")).is_alive)
 sys.exit(status)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from dqn_tui.runs import verdict
-from dqn_tui.runs.directory import Run
+from dqn_tui.runs.directory import Run, all_runs
 from dqn_tui.runs.messages import State
 from dqn_tui.sweeps.directory import Sweep
 from tests import harness
@@ -93,7 +93,7 @@ def test_a_cluster_that_does_not_answer_is_refused():
         assert_refused(call(*arguments("0"), "--ray", address), "No Ray cluster answers")
 
 
-def test_cells_of_a_lost_ray_node_resume_on_another():
+def test_cells_of_a_lost_ray_node_resume_on_another_and_a_ray_sweep_stops():
     isolated = ["unshare", "--map-current-user", "--keep-caps", "--net"]
     if subprocess.run([*isolated, "true"], capture_output=True).returncode:
         isolated = []
@@ -104,3 +104,5 @@ def test_cells_of_a_lost_ray_node_resume_on_another():
     for seed in range(3):
         assert_trained_once(run(seed), 600)
     assert sum("Resumed at step" in run(seed).log.read_text() for seed in range(3)) == 1
+    assert result.stdout.count("long: STOPPED") == 4  # each time, by the sweep and by `stop`
+    assert {run.status().state for run in all_runs(Path("long"))} == {State.STOPPED}
