@@ -4,18 +4,26 @@ python -m tests.benchmarks.commands
 """
 
 import os
+import shutil
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
+from dqn_tui.runs import launch
+from dqn_tui.runs.directory import Run
+from dqn_tui.runs.messages import State
+from dqn_tui.settings import Settings
 from tests import harness
 from tests.terminal import Terminal
 
-LARGE = (
-    "--game Riverraid --preset rainbow --steps 16 --run-dir large"  # 18 actions, and a screen that scrolls
-)
 PLAIN = [
+    "--game Riverraid --preset rainbow --steps 16 --run-dir large",  # 18 actions, and a screen that scrolls
+    "--game Pong --steps 16 --run-dir small",
+    "--game Pong --steps 16 --run-dir wide --envs 128",
+    "resume small --steps 32",
+    "runs many",
+    "bench",
     "eval bundled --episodes 1",
     "eval bundled",
     "record bundled -o a.gif --seconds 5",
@@ -44,8 +52,16 @@ def run(arguments):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(Path(folder))
-        for arguments in (LARGE, *PLAIN):
+        launch.train(Settings(game="Pong"), Path("many/0")).release()
+        for number in range(1, 3000):
+            shutil.copytree("many/0", f"many/{number}")
+        for arguments in PLAIN:
             run(arguments)
+        trainer, live = harness.start("resume", "large", "--steps", "1M"), Run(Path("large"))
+        harness.wait_for_state(live, State.WARMING_UP)
+        for verb in ("pause", "unpause", "save", "stop"):
+            run(f"{verb} large")
+        trainer.wait()
         for arguments, words in ON_SCREEN.items():
             start, terminal = time.perf_counter(), Terminal(*arguments.split())
             terminal.wait_for(words)
