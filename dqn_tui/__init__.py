@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from dqn_tui.errors import UserError
 
 __all__ = ["UserError", "load_agent", "train"]
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 
 
 def __getattr__(name: str) -> object:
