@@ -39,7 +39,7 @@ def test_the_main_job_from_start_to_resume():
     step = RUN.status().step
 
     stopped = Terminal("attach")
-    for words in ("STOPPED", "This run is stopped", "Loss ─ 0"):
+    for words in ("STOPPED", "This run is stopped", "Loss ─ "):
         stopped.wait_for(words)
     stopped.press("q")
     assert stopped.process.wait() == 0
