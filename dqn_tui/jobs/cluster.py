@@ -78,7 +78,7 @@ def _gpu_bytes() -> int:
 
 
 def _join(address: str, stopping: Callable[[], bool]) -> bool:
-    """In a thread, because `auto` may find a cluster that has gone, and Ray waits a quarter of an hour for
+    """In a thread, because `auto` may find a cluster that has gone, and Ray waits many minutes for
     that. There, Ray also leaves SIGTERM alone. False means that the sweep was stopped first."""
     import ray
 
