@@ -41,8 +41,8 @@ COMMAND = [sys.executable, "-m", "dqn_tui"]
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # as after `ray start &` in a script
 
 
-def stop_long_sweep(address, ready):
-    sweep = subprocess.Popen([*COMMAND, *sys.argv[1:], "--dir", "long", "--steps", "1M", "--ray", address])
+def stop_long_sweep(ready):
+    sweep = subprocess.Popen([*COMMAND, *sys.argv[1:], "--dir", "long", "--steps", "1M", "--ray", "auto"])
     try:
         while not ready() and sweep.poll() is None:
             time.sleep(0.05)
@@ -76,8 +76,8 @@ with tempfile.TemporaryDirectory(prefix="ray") as folder:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     process.kill()
         status = sweep.wait(150)
-        stop_long_sweep("auto", lambda: any(run.status().step for run in directory.all_runs(Path("long"))))
+        stop_long_sweep(lambda: any(run.status().step for run in directory.all_runs(Path("long"))))
     finally:
         cluster.shutdown()
-    stop_long_sweep("auto", Sweep(Path("long")).is_alive)
+    stop_long_sweep(Sweep(Path("long")).is_alive)
 sys.exit(status)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from dqn_tui import units
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import State
 from tests import harness
@@ -39,7 +40,9 @@ def test_the_main_job_from_start_to_resume():
     step = RUN.status().step
 
     stopped = Terminal("attach")
-    for words in ("STOPPED", "This run is stopped", "Loss ─ "):
+    loss = harness.rows(RUN, "train")[-1]["loss"]  # none if the run stopped before another update
+    title = "Loss ──" if loss is None else f"Loss ─ {units.brief(loss)} "
+    for words in ("STOPPED", "This run is stopped", title):
         stopped.wait_for(words)
     stopped.press("q")
     assert stopped.process.wait() == 0
