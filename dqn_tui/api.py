@@ -48,7 +48,7 @@ def train(
     return run.path
 
 
-def load_agent(path: str | os.PathLike[str], game: str | None = None, *, seed: int | None = None) -> "Agent":
+def load_agent(path: str | os.PathLike[str], game: str | None = None, *, seed: int | None = None) -> Agent:
     """A run, a weights file, or with `game`, a DQN of SB3 or CleanRL. `seed` is for random actions."""
     from dqn_tui.jobs import agents
     from dqn_tui.jobs.library import Agent

@@ -20,7 +20,7 @@ class Architecture(msgspec.Struct, frozen=True, kw_only=True):
     centred_input: bool = False
 
     @classmethod
-    def of(cls, settings: Settings, actions: int) -> "Architecture":
+    def of(cls, settings: Settings, actions: int) -> Architecture:
         two_streams = settings.dueling and settings.network == "nature" and not settings.shared_stream
         return cls(
             kind=settings.network,

@@ -52,7 +52,7 @@ class Field(msgspec.Struct, frozen=True):
         """The value of a flag or TOML key in this setting's type. `label` names it in a refusal."""
         try:
             return self._convert(value)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise UserError(f"{label} must be {self.expected}, not {str(value)[:40]!r}.") from None
 
     def _convert(self, value: object) -> object:

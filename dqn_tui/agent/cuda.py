@@ -2,14 +2,11 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from dqn_tui.errors import UserError, first_line
-
-_T = TypeVar("_T")
 
 
 def why_absent() -> str | None:
@@ -90,7 +87,7 @@ class Recorder:
         finally:
             main.wait_stream(self._stream)
 
-    def capture(self, work: Callable[[], _T]) -> Callable[[], _T]:
+    def capture[T](self, work: Callable[[], T]) -> Callable[[], T]:
         """Record `work` without running it. The result replays it, into the same output every time."""
         graph = torch.cuda.CUDAGraph()
         # The outer block restores the current stream, which a capture that fails leaves switched.
@@ -100,7 +97,7 @@ class Recorder:
         ):
             output = work()
 
-        def replay() -> _T:
+        def replay() -> T:
             graph.replay()
             return output
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from itertools import pairwise
-from typing import NamedTuple, ParamSpec, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,9 +16,6 @@ from dqn_tui.agent.optimiser import Optimiser
 from dqn_tui.agent.replay import Batch
 from dqn_tui.architecture import Architecture
 from dqn_tui.settings import Settings
-
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
 
 # With a helper, the network is cut into stages before these layers. The helper takes the targets, the
 # acting and the later stages' weights, which is half of the work.
@@ -166,10 +163,10 @@ class Learner:
         self._stages[0].step(outputs[-1], gradient, number, after=reading)
         return errors
 
-    def _hand_over(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> Future[_T]:
+    def _hand_over[T, **P](self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         if self._helper:
             return self._helper.submit(work, *args, **kwargs)
-        done: Future[_T] = Future()
+        done: Future[T] = Future()
         done.set_result(work(*args, **kwargs))
         return done
 

@@ -61,9 +61,7 @@ class Network(nn.Module):
         self.register_buffer("support", support, persistent=False)
 
     @classmethod
-    def holding(
-        cls, shape: Architecture, arrays: Mapping[str, NDArray[Any]], dtype: torch.dtype
-    ) -> "Network":
+    def holding(cls, shape: Architecture, arrays: Mapping[str, NDArray[Any]], dtype: torch.dtype) -> Network:
         network = cls(shape, dtype)
         network.load({name: torch.from_numpy(array) for name, array in arrays.items()})
         return network

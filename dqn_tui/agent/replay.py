@@ -31,7 +31,7 @@ class Batch(NamedTuple):
     places: Tensor  # [B] int64, for `Replay.prioritise`
     priorities: Tensor  # [B] float32
 
-    def split(self, size: int) -> list["Batch"]:
+    def split(self, size: int) -> list[Batch]:
         return [Batch(*part) for part in zip(*(field.split(size) for field in self), strict=True)]
 
 

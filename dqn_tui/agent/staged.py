@@ -1,7 +1,6 @@
 """A function of host tensors that runs on a device, as a CUDA graph where it can."""
 
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
@@ -9,19 +8,17 @@ from torch import Tensor
 from dqn_tui.agent import cuda
 from dqn_tui.errors import first_line
 
-_T = TypeVar("_T")
-
 # The first calls are real work done eagerly, in which libraries choose kernels and take workspaces.
 # A capture runs nothing, so there is never a warm-up update to undo.
 _REHEARSALS = 3
 
 
-class Staged(Generic[_T]):
+class Staged[T]:
     """`function` must keep its shapes, never wait for the device, and change nothing but tensors."""
 
     def __init__(
         self,
-        function: Callable[..., _T],
+        function: Callable[..., T],
         device: torch.device,
         recorder: cuda.Recorder | None,
         notify: Callable[[str], None],
@@ -30,9 +27,9 @@ class Staged(Generic[_T]):
         self._upload: cuda.Uploader | None = None
         self._inputs: Sequence[Tensor] = ()
         self._rehearsed = 0
-        self._run: Callable[[], _T] = self._rehearse if recorder else self._eager
+        self._run: Callable[[], T] = self._rehearse if recorder else self._eager
 
-    def load(self, *inputs: Tensor) -> Callable[[], _T]:
+    def load(self, *inputs: Tensor) -> Callable[[], T]:
         """Start the inputs on their way to the device. The result, when called, runs the function."""
         if self._device.type == "cuda":
             self._upload = self._upload or cuda.Uploader(inputs, self._device)
@@ -41,10 +38,10 @@ class Staged(Generic[_T]):
             self._inputs = [tensor.to(self._device) for tensor in inputs]
         return self._run
 
-    def _eager(self) -> _T:
+    def _eager(self) -> T:
         return self._function(*self._inputs)
 
-    def _rehearse(self) -> _T:
+    def _rehearse(self) -> T:
         assert self._recorder
         if self._rehearsed < _REHEARSALS:
             self._rehearsed += 1

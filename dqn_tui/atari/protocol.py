@@ -19,7 +19,7 @@ class Protocol(msgspec.Struct, frozen=True, kw_only=True):
     fire_start: bool = False  # FIRE is pressed for the agent when a life begins, as SB3 and CleanRL do
 
     @classmethod
-    def of(cls, settings: Settings, max_frames: int) -> "Protocol":
+    def of(cls, settings: Settings, max_frames: int) -> Protocol:
         return cls(
             full_actions=settings.full_actions,
             sticky_actions=settings.sticky_actions,
@@ -33,7 +33,7 @@ class Protocol(msgspec.Struct, frozen=True, kw_only=True):
         """Whether games are those of the paper's table. How the agent acts in them is its own affair."""
         return self.limited(Protocol().max_frames) == self
 
-    def limited(self, max_frames: int) -> "Protocol":
+    def limited(self, max_frames: int) -> Protocol:
         """The same way of acting, in games with no-op starts, no sticky actions, and this limit."""
         usual = Protocol()
         return msgspec.structs.replace(

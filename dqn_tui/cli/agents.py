@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from dqn_tui.runs.weights import Weights
 
 
-def _open(options: Namespace) -> tuple[Path, "Weights", Settings]:
+def _open(options: Namespace) -> tuple[Path, Weights, Settings]:
     """The agent, and the settings that were given for playing it."""
     from dqn_tui.jobs import agents
 

@@ -98,7 +98,7 @@ def print_games(papers: Mapping[str, Reference | None]) -> None:
     print("\nScores are from Mnih et al. 2015, for the 49 games that it covers.")
 
 
-def print_evaluation(report: "Report", player: str) -> None:
+def print_evaluation(report: Report, player: str) -> None:
     level = report.human_normalized
     rules = msgspec.convert(report.protocol, Protocol).describe()
     lines = {
@@ -119,7 +119,7 @@ def print_evaluation(report: "Report", player: str) -> None:
         )
 
 
-def print_bench(result: "Result") -> None:
+def print_bench(result: Result) -> None:
     note = f" ({result.device_note})" if result.device_note else ""
     print(f"{result.game}, {result.preset}, {result.envs} games, on {result.device}{note}")
     print(f"in {result.precision} with {result.cores} cores\n")

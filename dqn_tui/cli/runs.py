@@ -55,7 +55,7 @@ def attach(options: Namespace) -> int:
     return _open(directory.find(options.run), options)
 
 
-def _open(target: "Claim | Run", options: Namespace, note: str = "") -> int:
+def _open(target: Claim | Run, options: Namespace, note: str = "") -> int:
     """Show a run, first starting its trainer if it has been claimed for one."""
     run, claim = (target, None) if isinstance(target, Run) else (target.run, target)
     chosen = claim.settings if claim else run.settings()

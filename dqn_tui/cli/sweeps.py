@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from dqn_tui.sweeps.grid import Cell
 
 
-def _cells(options: Namespace) -> list["Cell"] | None:
+def _cells(options: Namespace) -> list[Cell] | None:
     """Those that the options describe, if they describe any."""
     from dqn_tui.sweeps import grid
 
@@ -98,7 +98,7 @@ def sweep(options: Namespace) -> int:
     return progress.farewell(target)
 
 
-def _follow(target: "Sweep", lock: int | None) -> None:
+def _follow(target: Sweep, lock: int | None) -> None:
     """Print its progress, and if we hold its lock, run it in this process."""
     from dqn_tui.jobs.sweep import supervise
     from dqn_tui.sweeps.progress import Printer
@@ -117,7 +117,7 @@ def _follow(target: "Sweep", lock: int | None) -> None:
     follower.join()
 
 
-def _print_needs(target: "Sweep", plan: "Plan") -> None:
+def _print_needs(target: Sweep, plan: Plan) -> None:
     from dqn_tui.sweeps.resources import Pool
 
     rows, waiting = [("CELL", "STEPS", "MEMORY", "DISK", "")], []

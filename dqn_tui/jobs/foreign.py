@@ -49,7 +49,7 @@ def read(path: Path, game: str | None) -> Weights:
         state_file, description = _unpack(path)
     except OSError as error:
         raise UserError(f"Cannot read {path} ({error.strerror or error}); check the path.") from None
-    except (zipfile.BadZipFile, zlib.error, msgspec.ValidationError, EOFError, RuntimeError, ValueError):
+    except zipfile.BadZipFile, zlib.error, msgspec.ValidationError, EOFError, RuntimeError, ValueError:
         raise Damaged(path, "it is cut short, or is not a PyTorch model of SB3 or CleanRL") from None
     if game is None:
         raise UserError(f"{path} does not say which game it plays; name that with --game.")

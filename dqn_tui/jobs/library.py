@@ -1,6 +1,6 @@
 """A stored agent for other people's programs, which bring their own environment."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import torch
@@ -46,7 +46,7 @@ class Agent:
         actions = policy.epsilon_greedy(np.atleast_1d(best), self.action_count, epsilon, self._rng)
         return actions if best.ndim else int(actions[0])
 
-    def make_env(self, **options: Any) -> "gymnasium.Env[Any, Any]":
+    def make_env(self, **options: Any) -> gymnasium.Env[Any, Any]:
         """The agent's game under its own rules, in Gymnasium's wrappers. `options` go to `gymnasium.make`."""
         extras.require("cv2", "Gymnasium's Atari preprocessing")
 
@@ -63,7 +63,8 @@ class Agent:
         }
         env = gymnasium.make(f"ALE/{self.game}-v5", **usual | options)
         env = gymnasium.wrappers.AtariPreprocessing(env, rules.noop_max, rules.frame_skip)
-        return gymnasium.wrappers.FrameStackObservation(env, self.frame_stack, padding_type="zero")
+        stacked = gymnasium.wrappers.FrameStackObservation(env, self.frame_stack, padding_type="zero")
+        return cast("gymnasium.Env[Any, Any]", stacked)
 
     def _stacks(self, given: NDArray[Any]) -> NDArray[np.uint8]:
         wanted = (self.frame_stack, SCREEN_SIZE, SCREEN_SIZE)

@@ -32,7 +32,7 @@ class Player:
         self._lock, self._saliency = threading.Lock(), False
 
     @classmethod
-    def of_run(cls, settings: Settings, dtype: torch.dtype) -> "Player":
+    def of_run(cls, settings: Settings, dtype: torch.dtype) -> Player:
         """Its weights are unset until `load`."""
         player = cls(settings.game, Protocol.of(settings, settings.max_game_frames), settings.frame_stack)
         actions = len(player.action_names)
@@ -41,7 +41,7 @@ class Player:
         return player
 
     @classmethod
-    def of_agent(cls, agent: Weights, saliency: bool = False) -> "Player":
+    def of_agent(cls, agent: Weights, saliency: bool = False) -> Player:
         """Plays as in an evaluation. Also sets the process up for one small pass at a time."""
         hardware.keep_freed_memory()
         hardware.tune_thread(1)

@@ -21,7 +21,7 @@ class Series(msgspec.Struct, frozen=True, eq=False):
     high: NDArray[np.float64] = _NONE
     weight: NDArray[np.float64] = _NONE
 
-    def extended(self, x: ArrayLike, y: ArrayLike) -> "Series":
+    def extended(self, x: ArrayLike, y: ArrayLike) -> Series:
         """With more points at the end. Those that are missing or not finite are left out."""
         xs, ys = np.asarray(x, float), np.asarray(y, float)
         xs, ys = xs[np.isfinite(ys)], ys[np.isfinite(ys)]
@@ -31,7 +31,7 @@ class Series(msgspec.Struct, frozen=True, eq=False):
         longer = Series(*map(np.concatenate, columns))
         return longer.thinned(_KEPT) if len(longer.x) > 2 * _KEPT else longer
 
-    def thinned(self, count: int) -> "Series":
+    def thinned(self, count: int) -> Series:
         """At most `count` points, each standing for an equal stretch of x."""
         if len(self.x) <= count:
             return self

@@ -24,7 +24,7 @@ def _lettering(text: str, size: int, ink: int) -> NDArray[np.uint8]:
     mask = Image.new("L", (int(pictures.font(size).getlength(text)) + 1, size * 5 // 4))
     ImageDraw.Draw(mask).text((0, 0), text, 255, pictures.font(size))
     shade = np.asarray(mask) // (256 // _SHADES)
-    return np.where(shade, ink * _SHADES + shade, 0).astype(np.uint8)
+    return np.asarray(np.where(shade, ink * _SHADES + shade, 0), np.uint8)
 
 
 class Studio:

@@ -2,12 +2,12 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
+from compression import zstd
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
-import zstandard
 from numpy.typing import NDArray
 
 from dqn_tui.atari.protocol import SCREEN_SIZE
@@ -54,7 +54,7 @@ def _compress(rows: Sequence[Rows]) -> bytes:
     slots = np.zeros((rows[0].lengths.size, len(rows)), _SLOT)
     for index, name in enumerate(Rows._fields):
         np.concatenate([row[index] for row in rows], out=slots[name].swapaxes(0, 1))
-    return zstandard.compress(slots.view(np.uint8).data, 1)
+    return zstd.compress(slots.view(np.uint8).ravel().data, 1)
 
 
 def verified(folder: Path, chunk: Chunk) -> bytes:
@@ -69,7 +69,7 @@ def verified(folder: Path, chunk: Chunk) -> bytes:
 
 
 def read(folder: Path, chunk: Chunk) -> Rows:
-    data = zstandard.decompress(verified(folder, chunk))
+    data = zstd.decompress(verified(folder, chunk))
     slots = np.frombuffer(data, _SLOT).reshape(-1, chunk.end - chunk.start).T
     return Rows(*(slots[name].copy() for name in Rows._fields))
 

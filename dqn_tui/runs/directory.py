@@ -73,7 +73,7 @@ class Run:
             data = self.status_file.read_bytes()
             refuse_newer(self.status_file, msgspec.json.decode(data, type=_Versioned).format_version)
             return msgspec.json.decode(data, type=Status)
-        except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+        except OSError, msgspec.DecodeError, UnicodeDecodeError:
             return Status(format_version=FORMAT_VERSION, state=State.STARTING, heartbeat=time.time())
 
     def is_locked(self) -> bool:

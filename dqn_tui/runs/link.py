@@ -11,7 +11,6 @@ import time
 from concurrent.futures import Future
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
@@ -19,7 +18,6 @@ from dqn_tui.errors import UserError
 from dqn_tui.runs.directory import Run, is_remote, with_stall
 from dqn_tui.runs.messages import Answer, Command, Look, Snapshot, State, Status, View
 
-_T = TypeVar("_T")
 _LOOK_SECONDS = 0.25  # the longest that a viewer is kept waiting for news
 _PATIENCE_SECONDS = 3  # after which a viewer turns to the run's files
 _MAX_REQUEST_BYTES = 1000
@@ -125,7 +123,7 @@ def _connect(run: Run) -> Connection:
         return Connection(client.detach())
 
 
-def _reply(connection: Connection, kind: type[_T]) -> _T:
+def _reply[T](connection: Connection, kind: type[T]) -> T:
     return msgspec.msgpack.decode(connection.recv_bytes(), type=kind)
 
 
@@ -149,7 +147,7 @@ class Follower:
                 snapshot = _reply(self._connection, Snapshot)
                 self._seen = snapshot.number
                 return msgspec.structs.replace(snapshot, status=with_stall(snapshot.status))
-        except (OSError, EOFError, UserError):
+        except OSError, EOFError, UserError:
             self.close()
             time.sleep(0 if first else _LOOK_SECONDS / 2)
         return Snapshot(-1, self._run.status(), None)
@@ -178,7 +176,7 @@ def send(run: Run, command: Command) -> str:
                 if (status := status_of(run)).state is State.STALLED:
                     raise UserError(f"{status.problem[:-1]}; wait, or kill it and run `dqn-tui resume`.")
             answer = _reply(connection, Answer)
-        except (OSError, EOFError):
+        except OSError, EOFError:
             raise UserError(f"The trainer of {run} ended before it answered; see {run.log}.") from None
     if not answer.ok:
         raise UserError(answer.text)

@@ -53,6 +53,6 @@ class Mapper:
             try:
                 while isinstance(self.news, Progress):
                     self.news = msgspec.msgpack.decode(reader.recv_bytes(), type=News)
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 self.news = Failure("The map's process was killed, by a signal or for lack of memory.")
         process.wait()

@@ -103,7 +103,7 @@ def _decode(data: bytes) -> list[Row]:
     """Damaged lines are left out, and found by halving so that the rest still decodes in bulk."""
     try:
         return _DECODER.decode_lines(data)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except msgspec.DecodeError, UnicodeDecodeError:
         lines = data.splitlines(keepends=True)
         half = len(lines) // 2
         return _decode(b"".join(lines[:half])) + _decode(b"".join(lines[half:])) if half else []

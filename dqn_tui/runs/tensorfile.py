@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -15,7 +15,6 @@ from dqn_tui.errors import Damaged, UserError
 from dqn_tui.runs import files
 from dqn_tui.runs.directory import FORMAT_VERSION, refuse_newer
 
-_H = TypeVar("_H")
 Tensors = Mapping[str, NDArray[Any]]
 
 
@@ -41,7 +40,7 @@ def write(path: Path, header: msgspec.Struct, tensors: Tensors) -> None:
         partial.chmod(mode)
 
 
-def read(path: Path, kind: type[_H], header_only: bool = False) -> tuple[_H, dict[str, NDArray[Any]]]:
+def read[H](path: Path, kind: type[H], header_only: bool = False) -> tuple[H, dict[str, NDArray[Any]]]:
     """The header and the tensors, checked. With `header_only`, no tensors and no check."""
     try:
         with safetensors.safe_open(path, "numpy") as file:
@@ -56,5 +55,5 @@ def read(path: Path, kind: type[_H], header_only: bool = False) -> tuple[_H, dic
     except OSError as error:
         cause = error.strerror or str(error).removesuffix(f": {path}")
         raise UserError(f"Cannot read {path} ({cause}); check the path.") from None
-    except (safetensors.SafetensorError, msgspec.DecodeError, KeyError, ValueError, TypeError):
+    except safetensors.SafetensorError, msgspec.DecodeError, KeyError, ValueError, TypeError:
         raise Damaged(path, "it is cut short, or is another kind of file") from None

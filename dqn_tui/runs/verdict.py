@@ -22,5 +22,5 @@ def read(run: Run) -> Verdict | None:
     """One that is lost or damaged can be played again, so that is no fault."""
     try:
         return msgspec.json.decode(run.verdict.read_bytes(), type=Verdict)
-    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+    except OSError, msgspec.DecodeError, UnicodeDecodeError:
         return None

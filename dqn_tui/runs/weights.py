@@ -22,7 +22,7 @@ class Weights(NamedTuple):
     header: Header
     tensors: tensorfile.Tensors  # in PyTorch's usual layout
 
-    def for_play(self, dtype: str) -> "Weights":
+    def for_play(self, dtype: str) -> Weights:
         """Without the noise that only training uses, and with the large tensors as `dtype`."""
         header = msgspec.structs.replace(
             self.header, network=msgspec.structs.replace(self.header.network, noisy=False)

@@ -42,7 +42,7 @@ class Pool:
         self._granted: list[Grant] = []
 
     @classmethod
-    def here(cls, cells: Sequence[Settings], most: int | None) -> "Pool":
+    def here(cls, cells: Sequence[Settings], most: int | None) -> Pool:
         gpus = gpu_room() if any(settings.device != "cpu" for settings in cells) else []
         return cls(machine.cores(), machine.free_memory(), gpus, most)
 

@@ -3,7 +3,7 @@
 import functools
 import textwrap
 from collections.abc import Callable, Sequence
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -15,8 +15,6 @@ from textual.widget import Widget
 from dqn_tui.ui import look
 
 Line = list[Segment]
-_P = ParamSpec("_P")
-_C = TypeVar("_C", bound="Canvas")
 _STYLE_BYTES = 26  # about what the terminal is sent for each segment, besides its text
 
 
@@ -40,11 +38,13 @@ def bar(fraction: float, width: int, style: Style) -> Line:
     return [Segment("━" * filled, style), Segment("─" * (width - filled), look.BORDER)]
 
 
-def on_change(draw: Callable[Concatenate[_C, _P], None]) -> Callable[Concatenate[_C, _P], bool]:
+def on_change[C: Canvas, **P](
+    draw: Callable[Concatenate[C, P], None],
+) -> Callable[Concatenate[C, P], bool]:
     """Makes a canvas's method draw unless that would repeat the last call, and say whether it did."""
 
     @functools.wraps(draw)
-    def guarded(canvas: _C, /, *args: _P.args, **kwargs: _P.kwargs) -> bool:
+    def guarded(canvas: C, /, *args: P.args, **kwargs: P.kwargs) -> bool:
         call = (draw, canvas.plain, args, kwargs)
         # A panel that is still being sent is left to finish, or a slow link would never show it whole.
         if canvas.last_call is not None and (canvas.behind or canvas.last_call == call):

@@ -20,7 +20,7 @@ class Curves(NamedTuple):
     recent_scores: tuple[float, ...] = ()
     last_train: metrics.Train | None = None
 
-    def extended(self, rows: Sequence[metrics.Row]) -> "Curves":
+    def extended(self, rows: Sequence[metrics.Row]) -> Curves:
         games = [row for row in rows if type(row) is metrics.Episode]
         trains = [row for row in rows if type(row) is metrics.Train]
         evaluations = [row for row in rows if type(row) is metrics.Eval]

@@ -10,6 +10,7 @@ from tests import harness
 def test_tensorboard_reads_the_true_history_across_a_kill_and_a_resume(workdir):
     trainer, run = harness.start_run(tensorboard=True, eval_period_steps=200)
     harness.wait_for_state(run, State.TRAINING)
+    harness.wait_for(lambda: harness.rows(run, "episode"))
     harness.send(run, "save")
     saved = run.status().saved_step
     harness.wait_for(lambda: harness.rows(run, "train")[-1]["step"] > saved + 200)

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import math
+import re
 
 import msgspec
 import numpy as np
@@ -117,3 +118,16 @@ def drive(app, script, size=(80, 24)):
             await script(press)
 
     asyncio.run(main())
+
+
+def picture(app, size=(80, 24), keys=()):
+    """The screen as SVG, after these keys."""
+    taken = []
+
+    async def script(press):
+        await press()
+        await press(*keys)
+        taken.append(app.export_screenshot())
+
+    drive(app, script, size)
+    return re.sub(r"terminal-\d+-", "terminal-", taken[0])

@@ -32,10 +32,10 @@ def drive(feed, script, size=(80, 24), **options):
     ],
     ids=["small", "ascii-18-actions", "evaluating", "help", "large", "value"],
 )
-def test_snapshot(snap_compare, size, keys, options):
+def test_snapshot(screenshot, size, keys, options):
     times = iter(range(0, 10**9, 60))  # each notice is stale by the next beat
     app = scene.dashboard(scene.StillFeed(**options), clock=lambda: next(times))
-    assert snap_compare(app, terminal_size=size, press=keys, run_before=lambda pilot: pilot.pause(0.1))
+    assert scene.picture(app, size, keys) == screenshot
 
 
 @pytest.mark.parametrize("full_actions", [False, True])

@@ -23,11 +23,9 @@ class StillSweep(Sweep):
         return Overview(not self.stop_file.exists(), False, self.rows, Outcomes())
 
 
-def test_snapshot(snap_compare):
+def test_snapshot(screenshot):
     app = SweepScreen(StillSweep(), "blocks")
-    assert snap_compare(
-        app, terminal_size=(80, 24), press=["down"], run_before=lambda pilot: pilot.pause(0.1)
-    )
+    assert scene.picture(app, keys=["down"]) == screenshot
 
 
 def test_the_table_scrolls_and_quitting_asks_first(tmp_path):

@@ -56,8 +56,8 @@ def score(text):
 
 
 @pytest.mark.parametrize("make", [paused_watch, advised_play, embed])
-def test_snapshot(snap_compare, make):
-    assert snap_compare(make(), terminal_size=(80, 24), run_before=lambda pilot: pilot.pause(0.1))
+def test_snapshot(screenshot, make):
+    assert scene.picture(make()) == screenshot
 
 
 @pytest.mark.parametrize("make", [paused_watch, advised_play, embed])
