@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from dqn_tui.api import load_agent, train
-    from dqn_tui.errors import UserError
+    from dqn_tui.text.errors import UserError
 
 __all__ = ["UserError", "load_agent", "train"]
 __version__ = "0.2.1"

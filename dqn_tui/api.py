@@ -5,15 +5,15 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dqn_tui import fields, presets
 from dqn_tui.atari import games
-from dqn_tui.errors import UserError
+from dqn_tui.config import fields, presets
 from dqn_tui.runs import launch, link
 from dqn_tui.runs.messages import Command, State
 from dqn_tui.runs.progress import Printer
+from dqn_tui.text.errors import UserError
 
 if TYPE_CHECKING:
-    from dqn_tui.jobs.library import Agent
+    from dqn_tui.agents.trained import Agent
 
 
 def train(
@@ -50,7 +50,7 @@ def train(
 
 def load_agent(path: str | os.PathLike[str], game: str | None = None, *, seed: int | None = None) -> Agent:
     """A run, a weights file, or with `game`, a DQN of SB3 or CleanRL. `seed` is for random actions."""
-    from dqn_tui.jobs import agents
-    from dqn_tui.jobs.library import Agent
+    from dqn_tui.agents import loading
+    from dqn_tui.agents.trained import Agent
 
-    return Agent(agents.read(agents.find(os.fspath(path)), games.find(game) if game else None), seed)
+    return Agent(loading.read(loading.find(os.fspath(path)), games.find(game) if game else None), seed)

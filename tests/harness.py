@@ -13,19 +13,19 @@ import numpy as np
 import pytest
 import torch
 
-from dqn_tui import presets
 from dqn_tui.agent import hardware
 from dqn_tui.agent.dqn import Agent
 from dqn_tui.agent.network import Network
-from dqn_tui.architecture import Architecture
 from dqn_tui.atari.emulator import Emulator
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.cli import main
-from dqn_tui.fields import FIELDS
-from dqn_tui.jobs.train import Training
+from dqn_tui.config import presets
+from dqn_tui.config.architecture import Architecture
+from dqn_tui.config.fields import FIELDS
 from dqn_tui.runs import link, tensorfile, weights
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import Command
+from dqn_tui.trainer.train import Training
 
 COMMAND = [sys.executable, "-m", "dqn_tui"]
 SMALL = {

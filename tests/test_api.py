@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import dqn_tui
+from dqn_tui.agents.player import Player
 from dqn_tui.atari.protocol import Protocol
-from dqn_tui.jobs.player import Player
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import State
 from tests import harness

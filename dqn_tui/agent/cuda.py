@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import torch
 from torch import Tensor
 
-from dqn_tui.errors import UserError, first_line
+from dqn_tui.text.errors import UserError, first_line
 
 
 def why_absent() -> str | None:

@@ -9,13 +9,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dqn_tui import footprint
 from dqn_tui.agent import cuda, hardware, network, policy
 from dqn_tui.agent.hardware import Hardware
 from dqn_tui.agent.learner import PASSES, Learner
 from dqn_tui.agent.replay import Batch, Replay
 from dqn_tui.agent.staged import Staged
-from dqn_tui.settings import Settings
+from dqn_tui.config import footprint
+from dqn_tui.config.settings import Settings
 
 
 class Agent:

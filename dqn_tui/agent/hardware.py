@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import torch
 
-from dqn_tui import footprint, machine, units
 from dqn_tui.agent import cuda
-from dqn_tui.errors import UserError
+from dqn_tui.config import footprint
+from dqn_tui.devices import machine
+from dqn_tui.text import units
+from dqn_tui.text.errors import UserError
 
 CPU = torch.device("cpu")
 _MAX_TORCH_THREADS = 8  # a batch of 32 does not split further with any gain
@@ -25,7 +27,7 @@ class Hardware(NamedTuple):
 
     @property
     def has_helper(self) -> bool:
-        """Whether a second thread shares the updates. Two threads side by side beat one twice as wide."""
+        """Whether a second thread shares the updates. Two threads side by side tick one twice as wide."""
         return self.device.type == "cpu" and self.cores > 1
 
     @property

@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from dqn_tui.architecture import Architecture
+from dqn_tui.config.architecture import Architecture
 
 BLOCK = 4  # the first convolution's stride
 HIDDEN = 512

@@ -14,8 +14,8 @@ from dqn_tui.agent.layers import Context
 from dqn_tui.agent.network import Network
 from dqn_tui.agent.optimiser import Optimiser
 from dqn_tui.agent.replay import Batch
-from dqn_tui.architecture import Architecture
-from dqn_tui.settings import Settings
+from dqn_tui.config.architecture import Architecture
+from dqn_tui.config.settings import Settings
 
 # With a helper, the network is cut into stages before these layers. The helper takes the targets, the
 # acting and the later stages' weights, which is half of the work.

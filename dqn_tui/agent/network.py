@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from dqn_tui.agent import layers
 from dqn_tui.agent.layers import BLOCK, FEATURES, HIDDEN, Context
-from dqn_tui.architecture import Architecture
 from dqn_tui.atari.protocol import SCREEN_SIZE
+from dqn_tui.config.architecture import Architecture
 
 _BLOCKS = SCREEN_SIZE // BLOCK
 BLOCKED_SHAPE = (_BLOCKS**2, BLOCK**2)

@@ -5,7 +5,7 @@ from torch import Tensor
 from dqn_tui.agent import losses
 from dqn_tui.agent.network import Network
 from dqn_tui.agent.replay import Batch
-from dqn_tui.settings import Settings
+from dqn_tui.config.settings import Settings
 
 
 def loss_and_errors(

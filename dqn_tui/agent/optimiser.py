@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from dqn_tui.settings import Settings
+from dqn_tui.config.settings import Settings
 
 # A CPU works through the buffers in pieces that stay in its cache from the first pass to the last.
 _CPU_PIECE = 2**17

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dqn_tui import footprint
 from dqn_tui.agent.network import BLOCKED_SHAPE, to_blocks
 from dqn_tui.agent.priorities import Priorities
-from dqn_tui.settings import Settings
+from dqn_tui.config import footprint
+from dqn_tui.config.settings import Settings
 
 _SCREEN_BYTES = math.prod(BLOCKED_SHAPE)
 _LEAST_ERROR = 1e-6  # so that every transition can be drawn again

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from dqn_tui.agent import cuda
-from dqn_tui.errors import first_line
+from dqn_tui.text.errors import first_line
 
 # The first calls are real work done eagerly, in which libraries choose kernels and take workspaces.
 # A capture runs nothing, so there is never a warm-up update to undo.

@@ -5,7 +5,7 @@ import importlib.util
 import re
 from pathlib import Path
 
-from dqn_tui.errors import UserError, suggestion
+from dqn_tui.text.errors import UserError, suggestion
 
 # Loading one of these ends the process: the emulator has no single-player mode for them.
 MULTIPLAYER_ONLY = ("combat", "joust", "maze_craze", "warlords")

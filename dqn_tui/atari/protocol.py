@@ -2,7 +2,7 @@
 
 import msgspec
 
-from dqn_tui.settings import Settings
+from dqn_tui.config.settings import Settings
 
 FRAMES_PER_SECOND = 60
 SCREEN_SIZE = 84  # of the network's input
@@ -50,4 +50,4 @@ class Protocol(msgspec.Struct, frozen=True, kw_only=True):
         return (
             f"{'all 18' if self.full_actions else 'minimal'} actions, {sticky}, up to {self.noop_max} "
             f"no-ops, {self.frame_skip} frames a step, at most {self.max_frames:,} frames a game"
-        ) + ", FIRE pressed at each new life" * self.fire_start
+        ) + (", FIRE pressed at each new life" if self.fire_start else "")

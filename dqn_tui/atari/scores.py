@@ -14,9 +14,9 @@ from pathlib import Path
 
 import msgspec
 
-from dqn_tui import units
 from dqn_tui.atari import games
 from dqn_tui.atari.protocol import Protocol
+from dqn_tui.text import units
 
 _HALF_AN_HOUR = 108_000  # frames, the limit of Wang et al.
 
@@ -90,7 +90,7 @@ def baseline(game: str, protocol: Protocol) -> Baseline | None:
 def baseline_source(protocol: Protocol) -> str:
     if protocol == protocol.limited(_HALF_AN_HOUR):
         return "Wang et al. 2016, for 57 games of 30 minutes"
-    return "Mnih et al. 2015, for 49 games of 5 minutes" * protocol.comparable
+    return "Mnih et al. 2015, for 49 games of 5 minutes" if protocol.comparable else ""
 
 
 def summarise(scores: Sequence[float], paper: Reference | None) -> Summary:

@@ -5,7 +5,7 @@ import signal
 import sys
 
 from dqn_tui.cli import parser
-from dqn_tui.errors import UserError
+from dqn_tui.text.errors import UserError
 
 
 def main() -> None:

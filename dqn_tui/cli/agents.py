@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from dqn_tui import machine, presets, units
 from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.cli import output
 from dqn_tui.cli.options import check_output, given, on_terminal, refusing_disk
-from dqn_tui.errors import UserError
+from dqn_tui.config import presets
+from dqn_tui.config.settings import Settings
+from dqn_tui.devices import machine
 from dqn_tui.runs import files
-from dqn_tui.settings import Settings
+from dqn_tui.text import units
+from dqn_tui.text.errors import UserError
 
 if TYPE_CHECKING:
     from dqn_tui.runs.weights import Weights
@@ -22,24 +24,24 @@ if TYPE_CHECKING:
 
 def _open(options: Namespace) -> tuple[Path, Weights, Settings]:
     """The agent, and the settings that were given for playing it."""
-    from dqn_tui.jobs import agents
+    from dqn_tui.agents import loading
 
-    values, path = given(options), agents.find(options.agent)
-    agent = agents.read(path, values.get("game"))
+    values, path = given(options), loading.find(options.agent)
+    agent = loading.read(path, values.get("game"))
     return path, agent, presets.build(values | {"game": agent.header.game})
 
 
 def _source(path: Path) -> str:
-    from dqn_tui.jobs import agents
+    from dqn_tui.agents import loading
 
-    if path == agents.BUNDLED_FILE:
+    if path == loading.BUNDLED_FILE:
         return "the bundled agent"
     return path.parents[1].resolve().name if path.parent.name == "checkpoints" else path.name
 
 
 def _entropy(options: Namespace) -> tuple[int, ...]:
     """Another game each time, unless a seed was given."""
-    from dqn_tui.jobs.streams import Stream
+    from dqn_tui.config.streams import Stream
 
     return Stream.PLAYER.entropy(getattr(options, "seed", secrets.randbits(32)))
 
@@ -59,9 +61,9 @@ def eval(options: Namespace) -> int:
         chosen = presets.build(values | {"eval_epsilon": 1.0})
     else:
         path, agent, chosen = _open(options)
-        player = f"{path}" + f" (step {agent.header.step:,})" * bool(agent.header.step)
+        player = f"{path}" + (f" (step {agent.header.step:,})" if agent.header.step else "")
 
-    from dqn_tui.jobs.evaluate import evaluate
+    from dqn_tui.agents.evaluate import evaluate
 
     for report in evaluate(agent, chosen):
         output.print_activity(
@@ -76,13 +78,13 @@ def watch(options: Namespace) -> int:
     path, agent, chosen = _open(options)
     _need_terminal("watch", "use `ssh -t`, or make a GIF with `dqn-tui record`")
 
-    from dqn_tui.jobs.player import Player
+    from dqn_tui.agents.player import Player
     from dqn_tui.ui import session
     from dqn_tui.ui.apps.watch import Watch
 
     player, epsilon = Player.of_agent(agent, saliency=True), chosen.eval_epsilon
     first = player.start(_entropy(options), epsilon)
-    return session.sit(
+    return session.run_app(
         Watch(agent.header, _source(path), first, lambda: player.step(epsilon), options.render)
     )
 
@@ -94,7 +96,7 @@ def play(options: Namespace) -> int:
     game, rules = agent.header.game if agent else given(options)["game"], Protocol()
     _need_terminal("play", "over SSH, use `ssh -t`")
 
-    from dqn_tui.jobs.player import Player
+    from dqn_tui.agents.player import Player
     from dqn_tui.ui import session
     from dqn_tui.ui.apps.play import Play
 
@@ -106,8 +108,8 @@ def play(options: Namespace) -> int:
         player = Player(game, rules)
     first = player.start(_entropy(options), 0)
     app = Play(game, rules, first, lambda action: player.step(0, action=action), options.render)
-    status = session.sit(app)
-    if finished := app.court.finished:
+    status = session.run_app(app)
+    if finished := app.play_page.finished:
         paper = scores.reference(game, rules)
         summary = scores.summarise(finished, paper)
         print(f"Your scores: {' '.join(map(units.score, finished))}. Mean {summary.describe()}.")
@@ -120,7 +122,7 @@ def record(options: Namespace) -> int:
     check_output(options, ".gif")
     _, agent, chosen = _open(options)
 
-    from dqn_tui.jobs.record import record
+    from dqn_tui.agents.record import record
 
     def report(seconds: float) -> None:
         output.print_activity(f"Recorded {seconds:.0f} s of at most {options.seconds:g}")
@@ -142,8 +144,8 @@ def embed(options: Namespace) -> int:
         check_output(options, ".png")
     path, agent, chosen = _open(options)
 
-    from dqn_tui.jobs import embed
-    from dqn_tui.runs import mapping, moments
+    from dqn_tui.agents import embed
+    from dqn_tui.runs import mapping, packing
 
     embed.check(agent)
     cores = max(1, min(machine.cores() // 2, 8))  # its threads wait for each other, and so for a busy core
@@ -152,12 +154,12 @@ def embed(options: Namespace) -> int:
         from dqn_tui.render import map_figure
 
         states = embed.embed(
-            agent, request, lambda now: output.print_activity(f"{now.fraction:.0%} {now.stage}")
+            agent, request, lambda now: output.print_activity(f"{now.fraction:.0%} {now.activity}")
         )
         output.print_activity("")
         title = f"{chosen.game}: t-SNE of the last hidden layer over {options.states:,} states, coloured by V"
         figure = map_figure.draw(
-            title, states.points, states.values, lambda state: moments.unpack(states.views[state]).screens
+            title, states.points, states.values, lambda state: packing.unpack(states.views[state]).screens
         )
         with refusing_disk(options.output), files.replacing(options.output) as partial:
             figure.save(partial, "PNG")
@@ -170,7 +172,7 @@ def embed(options: Namespace) -> int:
     from dqn_tui.ui import session
     from dqn_tui.ui.apps.embed import Embed
 
-    status = session.sit(Embed(chosen.game, _source(path), mapper, options.render))
+    status = session.run_app(Embed(chosen.game, _source(path), mapper, options.render))
     if isinstance(mapper.news, mapping.Failure):
         raise UserError(mapper.news.text)
     return status

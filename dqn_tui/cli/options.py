@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from dqn_tui import fields
 from dqn_tui.atari import games
-from dqn_tui.errors import UserError
+from dqn_tui.config import fields
+from dqn_tui.text.errors import UserError
 
 
 def given(options: Namespace) -> dict[str, Any]:

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from dqn_tui import units
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.atari.scores import Reference
-from dqn_tui.errors import UserError
 from dqn_tui.runs.directory import Run
+from dqn_tui.text import units
+from dqn_tui.text.errors import UserError
 
 if TYPE_CHECKING:
-    from dqn_tui.jobs.bench import Result
-    from dqn_tui.jobs.evaluate import Report
+    from dqn_tui.agents.evaluate import Report
+    from dqn_tui.trainer.bench import Result
 
 
 class RunRow(msgspec.Struct, frozen=True):

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import dqn_tui
-from dqn_tui.errors import UserError, suggestion
-from dqn_tui.fields import FIELDS, STATES, USUAL_STICKINESS, Field
-from dqn_tui.settings import RESUMABLE
+from dqn_tui.config.fields import FIELDS, STATES, USUAL_STICKINESS, Field
+from dqn_tui.config.settings import RESUMABLE
+from dqn_tui.text.errors import UserError, suggestion
 
 COMMANDS = {
     "attach": "open the dashboard on a run, live or not",

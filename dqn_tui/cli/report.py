@@ -4,8 +4,8 @@ import shutil
 import sys
 from argparse import Namespace
 
-from dqn_tui import extras
 from dqn_tui.cli.options import refusing_disk
+from dqn_tui.config import extras
 from dqn_tui.report import export, gather, terminal
 from dqn_tui.sweeps import directory as sweeps
 

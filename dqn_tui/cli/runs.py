@@ -5,16 +5,16 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dqn_tui import presets
 from dqn_tui.atari import games as game_names
 from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.cli import output
 from dqn_tui.cli.options import given, on_terminal
-from dqn_tui.errors import UserError
+from dqn_tui.config import presets
 from dqn_tui.runs import directory
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import Command, State
+from dqn_tui.text.errors import UserError
 
 if TYPE_CHECKING:
     from dqn_tui.runs.launch import Claim
@@ -63,12 +63,12 @@ def _open(target: Claim | Run, options: Namespace, note: str = "") -> int:
         trainer = claim.spawn() if claim else None  # first, so that torch loads while Textual does
         from dqn_tui.ui import session
 
-        return session.show(run, chosen, options.render, note, claim, trainer)
+        return session.open_dashboard(run, chosen, options.render, note, claim, trainer)
 
-    from dqn_tui.jobs import process
     from dqn_tui.runs import link, progress
+    from dqn_tui.trainer import process
 
-    intro = f"{note}\n" * bool(note) + f"Run directory: {run}\n"
+    intro = (f"{note}\n" if note else "") + f"Run directory: {run}\n"
     if claim:
         return process.headless(claim, intro)
     follower, printer = link.Follower(run, pictures=False), progress.Printer(chosen, intro)
@@ -103,7 +103,7 @@ def stop(options: Namespace) -> int:
         sweep.ask_to_stop()
     while sweep.is_alive():
         time.sleep(0.05)
-    progress.farewell(sweep)
+    progress.print_outcome(sweep)
     return 0
 
 
@@ -127,7 +127,7 @@ def games(options: Namespace) -> int:
 def bench(options: Namespace) -> int:
     chosen = presets.build({"game": "SpaceInvaders"} | given(options))
 
-    from dqn_tui.jobs.bench import measure
+    from dqn_tui.trainer.bench import measure
 
     result = measure(chosen, output.print_activity)
     output.print_activity("")

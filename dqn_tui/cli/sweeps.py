@@ -8,10 +8,12 @@ from argparse import Namespace
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from dqn_tui import extras, footprint, units
 from dqn_tui.cli import output
 from dqn_tui.cli.options import given, on_terminal
-from dqn_tui.errors import UserError
+from dqn_tui.config import extras, footprint
+from dqn_tui.config.processes import Process
+from dqn_tui.text import units
+from dqn_tui.text.errors import UserError
 
 if TYPE_CHECKING:
     from dqn_tui.sweeps.directory import Plan, Sweep
@@ -57,9 +59,8 @@ def _cells(options: Namespace) -> list[Cell] | None:
 
 
 def sweep(options: Namespace) -> int:
-    from dqn_tui.jobs import cluster
     from dqn_tui.runs import locks
-    from dqn_tui.sweeps import grid, progress
+    from dqn_tui.sweeps import cluster, grid, progress
     from dqn_tui.sweeps.directory import SWEEPS, Plan, Sweep, find
 
     if cells := _cells(options):
@@ -89,19 +90,19 @@ def sweep(options: Namespace) -> int:
         _follow(target, lock)
     else:
         if lock is not None:
-            locks.hand_over(lock, "dqn_tui.jobs.sweep", [str(target.path)], target.log)
+            locks.hand_over(lock, Process.SWEEP.command(str(target.path)), target.log)
             os.close(lock)
 
         from dqn_tui.ui import session
 
-        session.show_sweep(target, options.render)
-    return progress.farewell(target)
+        session.open_sweep(target, options.render)
+    return progress.print_outcome(target)
 
 
 def _follow(target: Sweep, lock: int | None) -> None:
     """Print its progress, and if we hold its lock, run it in this process."""
-    from dqn_tui.jobs.sweep import supervise
     from dqn_tui.sweeps.progress import Printer
+    from dqn_tui.sweeps.scheduler import supervise
 
     printer = Printer(target)
 
@@ -124,9 +125,10 @@ def _print_needs(target: Sweep, plan: Plan) -> None:
     for cell in plan.cells:
         settings, done = cell.settings, target.done(cell)
         needs = (units.size(footprint.memory(settings)[0]), units.size(footprint.disk(settings)))
-        state = "done" if done else "begun" * target.run(cell).exists()
+        state = "done" if done else ("begun" if target.run(cell).exists() else "")
         rows.append((cell.name, units.count(settings.steps), *needs, state))
-        waiting += [settings] * (not done)
+        if not done:
+            waiting.append(settings)
     output.print_table(rows, "<>>><")
     free = shutil.disk_usage(next(path for path in (target.path, *target.path.parents) if path.exists())).free
     print(

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dqn_tui import units
 from dqn_tui.render.series import Series
+from dqn_tui.text import units
 
 Role = Literal["dots", "line", "marks", "axis", "level", "alarms", "cursor"]
 Cell = tuple[str, Role]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from dqn_tui import units
 from dqn_tui.render import gif, pictures, series
+from dqn_tui.text import units
 
 _WIDE, _TALL = 3, 2  # of an Atari pixel, which is wider than it is tall
 _SIDE, _MARGIN, _TABLE_TOP = 280, 16, 96
@@ -27,7 +27,7 @@ def _lettering(text: str, size: int, ink: int) -> NDArray[np.uint8]:
     return np.asarray(np.where(shade, ink * _SHADES + shade, 0), np.uint8)
 
 
-class Studio:
+class Painter:
     """Gives each colour a lasting place in one palette. The console has 128."""
 
     def __init__(self, game: str, action_names: Sequence[str]) -> None:
@@ -52,14 +52,20 @@ class Studio:
 
         def write(text: str, x: int, y: int, size: int, ink: int, right: bool = False) -> None:
             letters = _lettering(text, size, ink)[:, : _SIDE - 2 * _MARGIN]
-            x -= letters.shape[1] * right
+            x -= letters.shape[1] if right else 0
             side[y : y + len(letters), x : x + letters.shape[1]] = letters
 
         end = _SIDE - _MARGIN
         write(self._game, _MARGIN, 12, 15, _QUIET)
         write(units.score(score), _MARGIN, 32, 26, _TEXT)
         write(f"lives {lives}" if lives else "", end, 42, 15, _QUIET, right=True)
-        write("Q-values" + ", acting at random" * random, _MARGIN, 74, 13, _AMBER if random else _QUIET)
+        write(
+            "Q-values" + (", acting at random" if random else ""),
+            _MARGIN,
+            74,
+            13,
+            _AMBER if random else _QUIET,
+        )
         write(f"V {max(q_values):.2f}", end, 74, 13, _TEXT, right=True)
         pitch = min(48, (len(side) - _TABLE_TOP - 10) // len(q_values))
         names = min(_NAME_WIDTH, 18 + 8 * max(map(len, self._action_names)))
@@ -67,9 +73,9 @@ class Studio:
         for index, (name, share) in enumerate(zip(self._action_names, series.shares(q_values), strict=True)):
             y, ink = (
                 _TABLE_TOP + (pitch - 12) // 2 + index * pitch,
-                (_AMBER if random else _GREEN) * (index == action),
+                (_AMBER if random else _GREEN) if index == action else 0,
             )
-            write(">" * (index == action), _MARGIN, y, 12, ink)
+            write((">" if index == action else ""), _MARGIN, y, 12, ink)
             write(name, _MARGIN + 10, y, 12, ink)
             side[y + 3 : y + 12, left : left + room] = _QUIET * _SHADES + 1
             side[y + 3 : y + 12, left : left + round(share * room)] = ((ink or _BLUE) + 1) * _SHADES - 1

@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from dqn_tui import extras
 from dqn_tui.atari import scores
-from dqn_tui.errors import UserError
+from dqn_tui.config import extras
 from dqn_tui.report import statistics, tables
 from dqn_tui.report.gather import Study
 from dqn_tui.runs import files
+from dqn_tui.text.errors import UserError
 
 _PAGE, _MARK = "report.md", "<!-- Written by `dqn-tui report`, which will replace it. -->"
 _FIGURES = {"normalised.png": "Normalised scores", "score.png": "Scores", "average-q.png": "Average Q"}
@@ -34,7 +34,7 @@ def _markdown(study: Study, figures: Sequence[str]) -> str:
             "\n".join([heading, rule, *rows]),
             *map(_escaped, table.notes),
         ]
-    blocks += ["## Figures"] * bool(figures) + [f"![{_FIGURES[name]}]({name})" for name in figures]
+    blocks += (["## Figures"] if figures else []) + [f"![{_FIGURES[name]}]({name})" for name in figures]
     return "\n\n".join(blocks) + "\n"
 
 

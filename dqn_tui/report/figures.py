@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from dqn_tui import units
 from dqn_tui.report import statistics, tables
 from dqn_tui.report.gather import Study
 from dqn_tui.report.statistics import HUMAN_LEVEL
+from dqn_tui.text import units
 
 _LINEAR_TO = 200  # percent; past it the axis is logarithmic, where the paper breaks it
 _SAVING: dict[str, Any] = {"format": "png", "dpi": 100, "pil_kwargs": {"compress_level": 3}}

@@ -6,15 +6,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dqn_tui import presets, units
 from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
-from dqn_tui.errors import UserError
-from dqn_tui.fields import FIELDS
+from dqn_tui.config import presets
+from dqn_tui.config.fields import FIELDS
+from dqn_tui.config.settings import Settings
 from dqn_tui.render.series import Series
-from dqn_tui.runs import metrics, verdict
+from dqn_tui.runs import final_evaluation, metrics
 from dqn_tui.runs.directory import Run
-from dqn_tui.settings import Settings
+from dqn_tui.text import units
+from dqn_tui.text.errors import UserError
 
 CURVE_POINTS = 40
 _DEPTH = 4  # of folders
@@ -52,8 +53,8 @@ class Variant(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"{self.choices['preset']} {flags(self.choices)}".strip() + " (unfinished)" * (
-            not self.finished
+        return f"{self.choices['preset']} {flags(self.choices)}".strip() + (
+            " (unfinished)" if not self.finished else ""
         )
 
     def scores(self) -> dict[str, list[float]]:
@@ -98,7 +99,7 @@ def _read(run: Run, name: str) -> Result:
     average_q = Series().extended([row.step for row in trains], [row.average_q or 0 for row in trains])
     curves = (returns.thinned(CURVE_POINTS), average_q.thinned(CURVE_POINTS))
     step = rows[-1].step if rows else 0
-    finished, final = step >= settings.steps, verdict.read(run)
+    finished, final = step >= settings.steps, final_evaluation.read(run)
     if final and final.trained_steps >= step:
         return Result(name, settings, final.trained_steps, finished, final.mean, True, *curves)
     if evaluation:

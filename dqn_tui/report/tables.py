@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from dqn_tui import units
 from dqn_tui.atari import scores
 from dqn_tui.report import statistics
 from dqn_tui.report.gather import Result, Study, Variant, flags
 from dqn_tui.report.statistics import Estimate
+from dqn_tui.text import units
 
 _ARM_SETTINGS = ("replay", "target_network", "network")
 _ARMS = {
@@ -125,8 +125,8 @@ def game_scores(variant: Variant) -> Table:
         )
     name = scores.baseline_source(variant.protocol)
     note = f"Random and human: {name}." if name else "No baseline was published under these rules."
-    note += " The paper's DQN trained for 50M steps." * variant.protocol.comparable
-    note += " ± is the standard deviation over seeds." * any("±" in row[3] for row in rows)
+    note += " The paper's DQN trained for 50M steps." if variant.protocol.comparable else ""
+    note += " ± is the standard deviation over seeds." if any("±" in row[3] for row in rows) else ""
     return Table(f"Scores: {variant.label}", [*_basis([variant]), note], rows)
 
 
@@ -159,8 +159,8 @@ def ablations(study: Study) -> Iterator[Table]:
 
 def preamble(study: Study) -> list[str]:
     count = sum(len(variant.results) for variant in study.variants)
-    shared = f", all with {flags(study.shared)}" * bool(study.shared)
-    return [f"{count:,} run{'s' * (count != 1)}{shared}.", *study.notes]
+    shared = f", all with {flags(study.shared)}" if study.shared else ""
+    return [f"{count:,} run{'s' if count != 1 else ''}{shared}.", *study.notes]
 
 
 def all_tables(study: Study) -> list[Table]:

@@ -3,12 +3,12 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from dqn_tui import units
 from dqn_tui.render import chart, series
 from dqn_tui.render.series import Series
 from dqn_tui.report import statistics, tables
 from dqn_tui.report.gather import Study, Variant
 from dqn_tui.report.statistics import HUMAN_LEVEL, Band
+from dqn_tui.text import units
 
 _MOST_WIDTH, _CHART_HEIGHT, _MOST_CHARTS = 110, 7, 8
 _LONGEST_BAR = 300  # percent
@@ -27,7 +27,9 @@ def _bars(ranking: Sequence[tuple[str, float]], width: int) -> Iterator[str]:
     room, top = max(10, width - name_width - 12), max(100, min(_LONGEST_BAR, ranking[0][1]))
     line = round(HUMAN_LEVEL / top * room)
     for game, level in ranking:
-        cells = list(("━" * round(max(0, min(1, level / top)) * room) + "»" * (level > top)).ljust(room + 1))
+        cells = list(
+            ("━" * round(max(0, min(1, level / top)) * room) + ("»" if level > top else "")).ljust(room + 1)
+        )
         cells[line] = "┊" if level < HUMAN_LEVEL else "┿"
         yield f"{game:>{name_width}} {round(level):>7,}% {''.join(cells).rstrip()}"
     yield f"{'':{name_width + 10 + line}}└ human level"
@@ -71,7 +73,9 @@ def text(study: Study, width: int) -> str:
     in_full = sum(len(variant.games) for variant in study.variants) <= _MOST_CHARTS
     for variant in study.variants:
         banded = in_full and len(variant.results) > len(variant.games)
-        note = "Training games, at the epsilon of their time." + " Dots are the best and worst seed." * banded
+        note = "Training games, at the epsilon of their time." + (
+            " Dots are the best and worst seed." if banded else ""
+        )
         lines += [*_title(f"Learning: {variant.label}"), note, *_curves(variant, width, in_full)]
         if len(ranking := tables.ranking(variant)) > 1:
             title = f"Normalised score: {variant.label}, {tables.steps(variant.results)} steps"

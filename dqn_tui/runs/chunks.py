@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dqn_tui.atari.protocol import SCREEN_SIZE
-from dqn_tui.errors import Damaged
 from dqn_tui.runs import files
+from dqn_tui.text.errors import Damaged
 
 
 class Rows(NamedTuple):

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import msgspec
 
-from dqn_tui import fields, presets, units
 from dqn_tui.atari import games
-from dqn_tui.errors import UserError, suggestion
+from dqn_tui.config import fields, presets
+from dqn_tui.config.settings import Settings
 from dqn_tui.runs import files, locks
 from dqn_tui.runs.messages import State, Status
-from dqn_tui.settings import Settings
+from dqn_tui.text import units
+from dqn_tui.text.errors import UserError, suggestion
 
 FORMAT_VERSION = 1
 RUNS = Path("runs")
@@ -44,7 +45,7 @@ class Run:
             path / "lock",
         )
         self.checkpoints, self.replay = path / "checkpoints", path / "replay"
-        self.events, self.verdict = path / "tensorboard", path / "evaluation.json"
+        self.events, self.final_evaluation = path / "tensorboard", path / "evaluation.json"
         self.best_weights = self.checkpoints / "best.safetensors"
         self.latest_weights = self.checkpoints / "latest.safetensors"
 

@@ -11,12 +11,13 @@ from pathlib import Path
 
 import msgspec
 
-from dqn_tui import fields, presets
-from dqn_tui.errors import UserError
+from dqn_tui.config import fields, presets
+from dqn_tui.config.processes import Process
+from dqn_tui.config.settings import RESUMABLE, Settings
 from dqn_tui.runs import link, locks
 from dqn_tui.runs.directory import FORMAT_VERSION, RUNS, Run
 from dqn_tui.runs.messages import State
-from dqn_tui.settings import RESUMABLE, Settings
+from dqn_tui.text.errors import UserError
 
 REFUSED = 2  # the exit status of a trainer that turned its settings down and changed nothing
 
@@ -86,8 +87,8 @@ class Claim:
         self.release()
 
     def spawn(self) -> subprocess.Popen[bytes]:
-        arguments = [str(self.run.path), msgspec.json.encode(self.settings).decode()]
-        process = locks.hand_over(self.descriptor, "dqn_tui.jobs.process", arguments, self.run.log)
+        command = Process.TRAINER.command(str(self.run.path), msgspec.json.encode(self.settings).decode())
+        process = locks.hand_over(self.descriptor, command, self.run.log)
         self.release()
         return process
 

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import msgspec
 
-from dqn_tui.errors import UserError
 from dqn_tui.runs.directory import Run, is_remote, with_stall
 from dqn_tui.runs.messages import Answer, Command, Look, Snapshot, State, Status, View
+from dqn_tui.text.errors import UserError
 
 _LOOK_SECONDS = 0.25  # the longest that a viewer is kept waiting for news
 _PATIENCE_SECONDS = 3  # after which a viewer turns to the run's files

@@ -4,7 +4,6 @@ import contextlib
 import fcntl
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,11 +30,11 @@ def is_held(path: Path) -> bool:
     return False
 
 
-def hand_over(descriptor: int, module: str, arguments: Sequence[str], log: Path) -> subprocess.Popen[bytes]:
+def hand_over(descriptor: int, command: Sequence[str], log: Path) -> subprocess.Popen[bytes]:
     """Start a process that holds the lock. It has no terminal, writes to `log`, and outlives us."""
     with log.open("ab") as file:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", module, *arguments],
+            command,
             stdin=subprocess.DEVNULL,
             stdout=file,
             stderr=file,

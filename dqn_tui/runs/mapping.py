@@ -2,14 +2,13 @@
 
 import json
 import subprocess
-import sys
 import threading
 from multiprocessing import Pipe
 
 import msgspec
 
-from dqn_tui.fields import STATES
-from dqn_tui.runs.moments import Map
+from dqn_tui.config.fields import STATES
+from dqn_tui.config.processes import Process
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -22,12 +21,23 @@ class Request(msgspec.Struct, frozen=True):
 
 
 class Progress(msgspec.Struct, frozen=True, tag=True):
-    stage: str
+    activity: str
     fraction: float  # of the whole job
 
 
 class Failure(msgspec.Struct, frozen=True, tag=True):
     text: str
+
+
+class Map(msgspec.Struct, frozen=True, tag=True, eq=False):
+    """Visited states, placed by a t-SNE of the last hidden layer. Equal only to itself."""
+
+    game: str
+    action_names: tuple[str, ...]
+    step: int  # of the weights
+    points: list[tuple[float, float]]  # in the unit square
+    values: list[float]
+    views: list[bytes]  # packed
 
 
 News = Progress | Failure | Map
@@ -43,7 +53,7 @@ class Mapper:
         threading.Thread(target=self._follow, args=(request,), daemon=True).start()
 
     def _follow(self, request: Request) -> None:
-        command = [sys.executable, "-P", "-m", "dqn_tui.jobs.embed", json.dumps(msgspec.to_builtins(request))]
+        command = Process.MAPPER.command(json.dumps(msgspec.to_builtins(request)))
         reader, writer = Pipe(duplex=False)
         with reader:
             with writer:

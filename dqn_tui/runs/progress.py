@@ -7,9 +7,9 @@ import sys
 import time
 from collections.abc import Callable
 
-from dqn_tui import units
+from dqn_tui.config.settings import Settings
 from dqn_tui.runs.messages import State, Status
-from dqn_tui.settings import Settings
+from dqn_tui.text import units
 
 _LINE_SECONDS = 10
 

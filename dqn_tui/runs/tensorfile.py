@@ -11,9 +11,9 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from dqn_tui.errors import Damaged, UserError
 from dqn_tui.runs import files
 from dqn_tui.runs.directory import FORMAT_VERSION, refuse_newer
+from dqn_tui.text.errors import Damaged, UserError
 
 Tensors = Mapping[str, NDArray[Any]]
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from dqn_tui.architecture import Architecture
 from dqn_tui.atari.protocol import Protocol
+from dqn_tui.config.architecture import Architecture
 from dqn_tui.runs import tensorfile
 
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from dqn_tui import fields
-from dqn_tui.errors import Damaged, UserError
-from dqn_tui.runs import files, locks, verdict
+from dqn_tui.config import fields
+from dqn_tui.config.settings import RESUMABLE
+from dqn_tui.runs import files, final_evaluation, locks
 from dqn_tui.runs.directory import FORMAT_VERSION, Run, refuse_newer
 from dqn_tui.runs.messages import State
-from dqn_tui.settings import RESUMABLE
 from dqn_tui.sweeps.grid import Cell
+from dqn_tui.text.errors import Damaged, UserError
 
 SWEEPS = Path("sweeps")
 QUEUED, RUNNING, SCORING, DONE, FAILED, STOPPED = "QUEUED", "RUNNING", "SCORING", "DONE", "FAILED", "STOPPED"
@@ -69,7 +69,7 @@ class Overview(NamedTuple):
         return [
             f"{counts[DONE]} of {len(self.rows)} done",
             *(f"{counts[state]} {state.lower()}" for state in (RUNNING, FAILED) if counts[state]),
-            *[f"{speed:,.0f} steps/s"] * bool(speed),
+            *([f"{speed:,.0f} steps/s"] if speed else []),
         ]
 
 
@@ -150,7 +150,7 @@ class Sweep:
 
     def done(self, cell: Cell) -> Row | None:
         if cell.name not in self._done:
-            found = verdict.read(self.run(cell))
+            found = final_evaluation.read(self.run(cell))
             if found and found.trained_steps >= cell.settings.steps:
                 self._done[cell.name] = Row(cell, DONE, found.trained_steps, score=found.mean)
         return self._done.get(cell.name)
@@ -175,7 +175,7 @@ class Sweep:
         if status is None:
             return Row(cell, resting, problem=outcome or "")
         if status.state.alive:
-            speed = status.steps_per_second * status.state.moving
+            speed = status.steps_per_second if status.state.moving else 0
             return Row(cell, status.state, status.step, speed, status.score, status.problem)
         scoring = resting == QUEUED and status.state is State.FINISHED and status.step >= cell.settings.steps
         return Row(cell, SCORING if scoring else resting, status.step, 0, status.score, outcome or "")

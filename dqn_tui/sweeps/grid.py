@@ -9,11 +9,11 @@ from typing import Any
 
 import msgspec
 
-from dqn_tui import presets
 from dqn_tui.atari import games, scores
-from dqn_tui.errors import UserError, suggestion
-from dqn_tui.fields import FIELDS
-from dqn_tui.settings import INCIDENTAL, Settings
+from dqn_tui.config import presets
+from dqn_tui.config.fields import FIELDS
+from dqn_tui.config.settings import INCIDENTAL, Settings
+from dqn_tui.text.errors import UserError, suggestion
 
 MAX_CELLS = 10_000
 ABLATION_STEPS = 10_000_000
@@ -112,4 +112,4 @@ def usual_name(grid: Sequence[Cell]) -> str:
         for cell in grid
     }
     digest = hashlib.sha256(repr(sorted(kinds)).encode()).hexdigest()[:6]
-    return f"{suite or names[0] + f'+{len(names) - 1}' * (len(names) > 1)}-{digest}"
+    return f"{suite or names[0] + (f'+{len(names) - 1}' if len(names) > 1 else '')}-{digest}"

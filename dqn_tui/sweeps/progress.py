@@ -3,9 +3,9 @@
 import shlex
 import time
 
-from dqn_tui import units
 from dqn_tui.runs.progress import write
 from dqn_tui.sweeps.directory import DONE, FAILED, STOPPED, Overview, Sweep
+from dqn_tui.text import units
 
 _LINE_SECONDS = 30
 
@@ -33,7 +33,7 @@ class Printer:
         return overview
 
 
-def farewell(sweep: Sweep) -> int:
+def print_outcome(sweep: Sweep) -> int:
     """Say where the sweep stands and what to do next. Gives the exit status."""
     overview, name = sweep.overview(), shlex.quote(str(sweep))
     advice = {

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from dqn_tui import footprint, machine
-from dqn_tui.settings import Settings
+from dqn_tui.config import footprint
+from dqn_tui.config.settings import Settings
+from dqn_tui.devices import machine
 
 GPU_CELL_CORES = 2  # at least: one drives the GPU, and one the emulators
 _ASK_TORCH = """import torch

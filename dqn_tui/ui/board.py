@@ -11,7 +11,7 @@ from dqn_tui.ui import layout
 from dqn_tui.ui.canvas import Canvas
 from dqn_tui.ui.pages.page import Hints, Page
 from dqn_tui.ui.panels.bars import Header, Heading, KeyBar, News, NoticeBar
-from dqn_tui.ui.panels.dialog import Dialog, Sheet
+from dqn_tui.ui.panels.dialog import Dialog, DialogText
 from dqn_tui.ui.panels.game import Mode
 
 
@@ -25,7 +25,7 @@ class Scene(NamedTuple):
     news: News
     notice: Notice | None  # the viewer's own
     keys: Hints
-    dialog: Sheet | None
+    dialog: DialogText | None
 
 
 class Board:

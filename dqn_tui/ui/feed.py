@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable
 
 from dqn_tui.atari.protocol import Protocol
+from dqn_tui.config.settings import Settings
 from dqn_tui.runs import link, metrics
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import Command, State
-from dqn_tui.settings import Settings
 from dqn_tui.ui.curves import Curves
-from dqn_tui.ui.tape import Tape
+from dqn_tui.ui.recording import Recorder
 
 _HISTORY_SECONDS = 1
 
@@ -20,7 +20,7 @@ class Feed:
     def __init__(self, run: Run, settings: Settings) -> None:
         self._run, self.weights_file = run, run.latest_weights
         self.status = run.status()
-        self.tape = Tape(Protocol.of(settings, settings.max_game_frames).steps_per_second)
+        self.recorder = Recorder(Protocol.of(settings, settings.max_game_frames).steps_per_second)
         self.curves = Curves()
 
     def send(self, command: Command) -> str:
@@ -32,7 +32,7 @@ class Feed:
             snapshot = follower.next()
             self.status = snapshot.status
             if snapshot.view:
-                self.tape.add(snapshot.view)
+                self.recorder.add(snapshot.view)
         follower.close()
 
     def follow_history(self, cancelled: Callable[[], bool]) -> None:

@@ -75,9 +75,9 @@ class Joystick:
     def take(self, now: float) -> int:
         """The action for the step that is about to be taken: the nearest that the game has."""
         direction = self._direction if self._nudge or now < self._direction_until else ""
-        fire = "FIRE" * (self.auto_fire or self._shot or now < self._fire_until)
+        fire = "FIRE" if self.auto_fire or self._shot or now < self._fire_until else ""
         parts = [part for part in (*_HORIZONTAL, *_VERTICAL) if part in direction]
         wishes = [move + fire for move in (direction, *parts)]
-        wishes += [*[fire] * self._shot, direction, *parts, fire]
+        wishes += [*([fire] if self._shot else []), direction, *parts, fire]
         self._nudge = self._shot = False
         return next((self._names.index(wish) for wish in wishes if wish in self._names), 0)

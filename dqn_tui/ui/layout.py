@@ -30,7 +30,7 @@ class Training(NamedTuple):
     replay: Region
 
 
-class Theatre(NamedTuple):
+class LargeGame(NamedTuple):
     game: Region
     side: Region
     q_values: Region
@@ -65,13 +65,13 @@ def game_width(height: int) -> int:
     return round((height - 2) * CELLS_PER_ROW) + 2
 
 
-def theatre(body: Region, action_names: Sequence[str]) -> Theatre:
+def large_game(body: Region, action_names: Sequence[str]) -> LargeGame:
     """The game as large as can be, and beside it, one panel above the Q-values of any actions."""
     columns = action_columns(action_names, max(9, body.height // 2 - 2)) if action_names else []
     side_width = max(_q_width(columns), _SIDE_BY_SIDE, body.width * 2 // 5)
     game, rest = body.split_vertical(min(game_width(body.height), body.width - side_width))
     q_height = max(len(columns[0]) + 2, body.height // 4) if columns else 0
-    return Theatre(game, *rest.split_horizontal(rest.height - q_height))
+    return LargeGame(game, *rest.split_horizontal(rest.height - q_height))
 
 
 def map_of_states(body: Region, action_names: Sequence[str]) -> Map:

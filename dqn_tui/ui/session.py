@@ -1,49 +1,33 @@
-"""One sitting at a screen: opening it on a terminal, and what is said when the dashboard closes."""
+"""Opening a screen on a terminal, and what is said when the dashboard closes."""
 
-import functools
-import os
-import select
 import shlex
 import signal
 import subprocess
 import sys
-import threading
 
-from dqn_tui import units
-from dqn_tui.errors import UserError
+from dqn_tui.config.settings import Settings
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.launch import REFUSED, Claim
 from dqn_tui.runs.messages import State
-from dqn_tui.settings import Settings
 from dqn_tui.sweeps.directory import Sweep
+from dqn_tui.text import units
+from dqn_tui.text.errors import UserError
 from dqn_tui.ui.apps.dashboard import Dashboard
 from dqn_tui.ui.apps.sweep import SweepScreen
 from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.panels.game import Mode
+from dqn_tui.ui.terminal import hang_up
 from dqn_tui.ui.viewer import Viewer
 
 
-def _exit_on_hang_up() -> None:
-    """Textual spins for ever on a terminal that has gone, and no signal need come to say that it has."""
-    poller = select.poll()
-    poller.register(sys.stdin, select.POLLHUP)
-    poller.poll()
-    os._exit(128 + signal.SIGHUP)
-
-
-@functools.cache
-def _watch_for_hang_up() -> None:
-    threading.Thread(target=_exit_on_hang_up, daemon=True).start()
-
-
-def sit(app: Viewer) -> int:
-    _watch_for_hang_up()
+def run_app(app: Viewer) -> int:
+    hang_up.watch()
     signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.action_leave))
     app.run()
     return app.return_code or 0
 
 
-def show(
+def open_dashboard(
     run: Run,
     settings: Settings,
     mode: Mode,
@@ -56,7 +40,7 @@ def show(
 
     if note:
         print(note)  # the dashboard has one line for it, and only for a moment
-    exit_status = sit(Dashboard(settings, Feed(run, settings), mode, note, refused))
+    exit_status = run_app(Dashboard(settings, Feed(run, settings), mode, note, refused))
 
     status, name = run.status(), shlex.quote(str(run))
     if claim and refused():
@@ -75,11 +59,11 @@ def show(
     return exit_status
 
 
-def show_sweep(sweep: Sweep, mode: Mode) -> None:
+def open_sweep(sweep: Sweep, mode: Mode) -> None:
     """Its table, and the dashboard of each cell that is opened from there."""
     screen = SweepScreen(sweep, mode)
-    while not sit(screen) and screen.opened:
+    while not run_app(screen) and screen.opened:
         run = sweep.run(screen.opened)
         settings = run.settings()
-        sit(Dashboard(settings, Feed(run, settings), screen.mode, "d goes back to the sweep."))
+        run_app(Dashboard(settings, Feed(run, settings), screen.mode, "d goes back to the sweep."))
         screen = SweepScreen(sweep, screen.mode, screen.table.chosen)

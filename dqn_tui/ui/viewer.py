@@ -1,6 +1,5 @@
-"""What every screen of dqn-tui shares: its beat, its dialogs, and the keys that all of them have."""
+"""What every screen of dqn-tui shares: its tick, its dialogs, and the keys that all of them have."""
 
-import asyncio
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -8,16 +7,16 @@ from pathlib import Path
 from typing import ClassVar
 
 from textual import events
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from dqn_tui.runs.messages import Notice
-from dqn_tui.ui import pacer
 from dqn_tui.ui.board import Board, Scene
 from dqn_tui.ui.pages.page import Hints, Page
 from dqn_tui.ui.panels.bars import Heading, News
-from dqn_tui.ui.panels.dialog import Sheet, Table
+from dqn_tui.ui.panels.dialog import DialogText, Table
 from dqn_tui.ui.panels.game import MODES, Mode
+from dqn_tui.ui.terminal.app import TerminalApp
 
 # For the screens with a game that plays by itself.
 PLAYBACK_BINDINGS = (
@@ -28,13 +27,10 @@ PLAYBACK_BINDINGS = (
 )
 PAUSE_HELP = ("space or p", "pause, or go on")
 RENDER_HELP = ("r", "colour blocks, plain ASCII, or what the network sees")
-_BEATS_PER_SECOND = 30
-_PARTING_SECONDS = 1
-# The terminal reports the mouse only to a page that uses it, since that takes away selecting text.
-_MOUSE = {True: "\x1b[?1000h\x1b[?1003h", False: "\x1b[?1003l\x1b[?1000l"}
+_TICKS_PER_SECOND = 30
 
 
-class Viewer(App[None]):
+class Viewer(TerminalApp):
     CSS_PATH = Path(__file__).with_suffix(".tcss")
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -46,12 +42,11 @@ class Viewer(App[None]):
     footnote = ""  # of the help
 
     def __init__(self, pages: Sequence[Page], mode: Mode, clock: Callable[[], float] = time.time) -> None:
-        super().__init__(ansi_color=True)
+        super().__init__()
         self.page, self.mode, self.clock = pages[0], mode, clock
-        self.dialog: Sheet | None = None
+        self.dialog: DialogText | None = None
         self.own_notice: Notice | None = None
-        self._board, self._pacer = Board(pages), pacer.Pacer()
-        self._leaving, self._mouse_on = False, True
+        self._board = Board(pages)
 
     def heading(self) -> Heading:
         raise NotImplementedError
@@ -66,42 +61,27 @@ class Viewer(App[None]):
     def help_keys(self) -> Table:
         return (*self.page.keys, RENDER_HELP)
 
-    def quit_question(self) -> Sheet | None:
+    def quit_question(self) -> DialogText | None:
         return None
 
     def compose(self) -> ComposeResult:
         yield from self._board.canvases
 
     def on_mount(self) -> None:
-        self.beat()
-        self.set_interval(1 / _BEATS_PER_SECOND, self.beat)
+        self.tick()
+        self.set_interval(1 / _TICKS_PER_SECOND, self.tick)
 
-    def beat(self) -> None:
-        if self._leaving:
+    def tick(self) -> None:
+        if self.leaving:
             return
-        if self._mouse_on != self.page.uses_mouse:
-            self._mouse_on = self.page.uses_mouse
-            self._write(_MOUSE[self._mouse_on])
+        self.report_mouse(self.page.uses_mouse)
         plain = self.mode == "ascii" or os.environ.get("TERM") == "linux"  # whose font has no braille
         keys = (*self.hints(), ("?", "Help"), ("q", "Quit"))
         scene = Scene(
             self.size, self.mode, plain, self.heading(), self.news(), self.own_notice, keys, self.dialog
         )
         self._board.draw(self.page, scene, self.clock())
-        self._pacer.spend(self._board.flush(self._pacer.allowance(time.monotonic())))
-
-    def _write(self, code: str) -> bool:
-        if self._driver and not self.is_headless and not self._leaving:
-            self._driver.write(code)
-            return True
-        return False
-
-    def post_display_hook(self) -> None:
-        if self._write(pacer.REQUEST):
-            self._pacer.requested(time.monotonic())
-
-    def on_cursor_position(self, _: events.CursorPosition) -> None:
-        self._pacer.replied(time.monotonic())
+        self.pacer.spend(self._board.flush(self.pacer.allowance(time.monotonic())))
 
     def on_key(self, event: events.Key) -> None:
         if not self.dialog and self.press(event.key):
@@ -119,11 +99,11 @@ class Viewer(App[None]):
 
     def say(self, text: str) -> None:
         self.own_notice = Notice(self.clock(), text)
-        self.beat()
+        self.tick()
 
-    def show_dialog(self, dialog: Sheet | None) -> None:
+    def show_dialog(self, dialog: DialogText | None) -> None:
         self.dialog = dialog
-        self.beat()
+        self.tick()
 
     def action_render(self) -> None:
         modes = list(MODES)
@@ -133,7 +113,7 @@ class Viewer(App[None]):
     def action_help(self) -> None:
         keys = (*self.help_keys(), ("q or ctrl+c", "quit"))
         showing = self.dialog and not self.dialog.is_question
-        self.show_dialog(None if showing else Sheet("Help", keys, self.page.terms, self.footnote))
+        self.show_dialog(None if showing else DialogText("Help", keys, self.page.terms, self.footnote))
 
     def action_escape(self) -> None:
         self.show_dialog(None)
@@ -145,14 +125,3 @@ class Viewer(App[None]):
             self.show_dialog(question)
         else:
             self.action_leave()
-
-    def action_leave(self) -> None:
-        self._leaving = True
-        self.run_worker(self._leave())
-
-    async def _leave(self) -> None:
-        # A reply that came after the terminal was given back would be typed at the shell's prompt.
-        deadline = time.monotonic() + _PARTING_SECONDS
-        while self._pacer.waiting and time.monotonic() < deadline:
-            await asyncio.sleep(0.01)
-        self.exit()

@@ -7,8 +7,8 @@ import torch
 
 from dqn_tui.agent import cuda
 from dqn_tui.agent.staged import Staged
-from dqn_tui.jobs.checkpoint import Checkpoints, Place
 from dqn_tui.runs.directory import Run
+from dqn_tui.trainer.checkpoint import Checkpoints, HistoryPosition
 from tests import harness
 
 pytestmark = pytest.mark.cuda
@@ -37,7 +37,7 @@ def trained(settings, step, run=None):
     training.start_games(harness.emulator_for(settings))
     harness.train_until(training, step)
     if run:
-        checkpoints.save(training, Place()).result()
+        checkpoints.save(training, HistoryPosition()).result()
     return training
 
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from dqn_tui import machine
 from dqn_tui.agent import cuda, hardware
 from dqn_tui.agent.dqn import Agent
 from dqn_tui.agent.hardware import CPU, Hardware
 from dqn_tui.agent.staged import Staged
-from dqn_tui.errors import UserError
+from dqn_tui.devices import machine
 from dqn_tui.runs.chunks import Rows
+from dqn_tui.text.errors import UserError
 from tests import harness
 
 META, GPU = torch.device("meta"), torch.device("cuda:0")

@@ -9,8 +9,8 @@ from dqn_tui.agent import losses, objective
 from dqn_tui.agent.network import Network
 from dqn_tui.agent.optimiser import Optimiser
 from dqn_tui.agent.replay import Batch
-from dqn_tui.architecture import Architecture
-from dqn_tui.settings import Settings
+from dqn_tui.config.architecture import Architecture
+from dqn_tui.config.settings import Settings
 
 T = torch.tensor
 ONE = T(1.0)

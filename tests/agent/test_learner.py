@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 import torch
 
-from dqn_tui import presets
 from dqn_tui.agent import hardware, policy
 from dqn_tui.agent.dqn import Agent
 from dqn_tui.agent.hardware import CPU, Hardware
 from dqn_tui.agent.learner import PASSES, Learner
+from dqn_tui.config import presets
+from dqn_tui.config.settings import Settings
 from dqn_tui.runs.chunks import Rows
-from dqn_tui.settings import Settings
 from tests import harness
 from tests.agent import plain
 

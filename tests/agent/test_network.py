@@ -9,7 +9,7 @@ from torch import nn
 from dqn_tui.agent import policy
 from dqn_tui.agent.layers import Context
 from dqn_tui.agent.network import Network, mean_screen, to_blocks
-from dqn_tui.architecture import Architecture
+from dqn_tui.config.architecture import Architecture
 from tests.agent import plain
 
 STACKS = plain.random_transitions(6, 0)[0][:, :4].contiguous()

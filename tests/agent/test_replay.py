@@ -11,7 +11,7 @@ from dqn_tui.agent.hardware import CPU
 from dqn_tui.agent.network import to_blocks
 from dqn_tui.agent.priorities import Priorities
 from dqn_tui.agent.replay import Replay
-from dqn_tui.settings import Settings
+from dqn_tui.config.settings import Settings
 
 Slot = namedtuple("Slot", "number action reward terminal")
 EVENTS = ["step", "step", "step", "lost life", "game over", "time-out", "restart"]

@@ -3,7 +3,7 @@ import pytest
 
 from dqn_tui.atari import games, scores
 from dqn_tui.atari.protocol import Protocol
-from dqn_tui.errors import UserError
+from dqn_tui.text.errors import UserError
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ import tempfile
 import time
 from pathlib import Path
 
+from dqn_tui.config.settings import Settings
 from dqn_tui.runs import launch
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import State
-from dqn_tui.settings import Settings
 from tests import harness
 from tests.terminal import Terminal
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import psutil
 
+from dqn_tui.config.settings import Settings
 from dqn_tui.render import chart
 from dqn_tui.runs import launch, metrics
 from dqn_tui.runs.directory import Run
-from dqn_tui.settings import Settings
 from tests import harness
 from tests.benchmarks import turns
 from tests.terminal import Terminal

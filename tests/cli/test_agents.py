@@ -14,9 +14,9 @@ import dqn_tui
 from dqn_tui.agent.insight import Judgement
 from dqn_tui.agent.layers import Context
 from dqn_tui.agent.network import Network
-from dqn_tui.jobs import agents
-from dqn_tui.jobs.player import Player
-from dqn_tui.jobs.streams import Stream
+from dqn_tui.agents import loading
+from dqn_tui.agents.player import Player
+from dqn_tui.config.streams import Stream
 from dqn_tui.render import gif, pictures
 from dqn_tui.runs import weights
 from tests.harness import assert_refused, call, store_agent
@@ -126,7 +126,7 @@ def test_a_mistake_gets_one_sentence_and_changes_nothing(arguments, words):
 
 
 def test_the_bundled_agent_is_small_and_plays_well():
-    assert agents.find("bundled").stat().st_size <= 4e6
+    assert loading.find("bundled").stat().st_size <= 4e6
     report = json.loads(call("eval", "bundled", "--episodes", 2, "--json").stdout)
     assert report["game"] == "SpaceInvaders" and report["mean"] > 400
     assert_refused(call("watch", "--game", "Pong"), "bundled agent was trained on SpaceInvaders")

@@ -8,9 +8,9 @@ import torch
 
 import dqn_tui
 from dqn_tui.cli import parser
-from dqn_tui.fields import FIELDS
-from dqn_tui.jobs import bench
+from dqn_tui.config.fields import FIELDS
 from dqn_tui.runs.directory import Run
+from dqn_tui.trainer import bench
 from tests import harness
 from tests.harness import assert_refused, cli
 

@@ -7,7 +7,7 @@ from PIL import Image
 from dqn_tui.atari import games
 from dqn_tui.atari.emulator import ColourTwin
 from dqn_tui.atari.protocol import Protocol
-from dqn_tui.render import cells, palette, shrink
+from dqn_tui.render import blocks, palette, shrink
 
 ROWS, COLUMNS = 11, 29  # the smallest that the dashboard draws: 80×24 with 18 actions
 BROWN, GREY, RED = (144, 72, 17), (142, 142, 142), (200, 72, 72)
@@ -35,7 +35,7 @@ def test_an_isolated_shot_shows_at_every_position(mode):
             picture = shrink.grey_screen(grey, 2 * ROWS, 2 * ROWS)
         else:
             picture = shrink.colour_screen(screens, 2 * ROWS, COLUMNS)
-        text = text_of(cells.ascii_art(picture) if mode == "ascii" else cells.blocks(picture))
+        text = text_of(blocks.ascii_art(picture) if mode == "ascii" else blocks.blocks(picture))
         assert all(inked_near(text, y + 2, x) for y, x in shots), (down, right)
 
 
@@ -74,7 +74,7 @@ def test_every_game_starts_and_draws(game):
     for _ in range(10):
         screens = twin.step(np.array([0]))
     picture = shrink.colour_screen(screens, 48, 64)
-    blocks, plain = text_of(cells.blocks(picture)), text_of(cells.ascii_art(picture))
-    assert [len(line) for line in blocks + plain] == [64] * 48
+    coloured, plain = text_of(blocks.blocks(picture)), text_of(blocks.ascii_art(picture))
+    assert [len(line) for line in coloured + plain] == [64] * 48
     assert all(line.isascii() and line.isprintable() for line in plain)
     assert bool("".join(plain).strip()) == (len(picture.colours) > 1)

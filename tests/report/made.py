@@ -3,8 +3,8 @@
 import msgspec
 import numpy as np
 
-from dqn_tui import presets
-from dqn_tui.runs import metrics, verdict
+from dqn_tui.config import presets
+from dqn_tui.runs import final_evaluation, metrics
 from dqn_tui.runs.directory import Run
 
 
@@ -22,5 +22,5 @@ def make_run(path, game, score, done=None, games=50, fresh=True, **settings):
         rows.append(metrics.Train(step, n, step // 4, 0.01, 0.1, 1000, 3 * level * noise[0], 900))
     run.metrics.write_bytes(msgspec.json.Encoder().encode_lines(rows))
     if fresh:
-        verdict.write(run, verdict.Verdict(done, done, score, (score,)))
+        final_evaluation.write(run, final_evaluation.FinalEvaluation(done, done, score, (score,)))
     return run

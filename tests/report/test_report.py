@@ -28,7 +28,7 @@ def no_figures(monkeypatch):
     )
 
 
-def sheet(name):
+def content(name):
     return list(csv.DictReader((RUNS / "report" / name).read_text().splitlines()))
 
 
@@ -44,7 +44,7 @@ def test_the_papers_scores_give_the_papers_summary():
     text = report()
     assert "nature 50M 49 29 93.5%" in text and "human level" in text
     assert text.index("VideoPinball 2,5") < text.index("Pong 132%") < text.index("MontezumaRevenge 0%")
-    (row,) = sheet("summary.csv")
+    (row,) = content("summary.csv")
     assert (row["human_level"], round(float(row["median"]), 1), row["median_low"]) == ("29", 93.5, "")
     page = (RUNS / "report/report.md").read_text()
     assert "| nature | 50M | 49 | 29 | 93.5% |" in page
@@ -58,13 +58,13 @@ def test_a_score_is_normalised_only_by_a_baseline_of_its_own_protocol(no_figures
     make_run(RUNS / "long", "Pong", 9.3, eval_max_frames=108_000)
     make_run(RUNS / "sticky", "Pong", 9.3, sticky_actions=0.25)
     make_run(RUNS / "extra", "Skiing", -9000)
-    text, rows = report(), {row["run"]: row for row in sheet("runs.csv")}
+    text, rows = report(), {row["run"]: row for row in content("runs.csv")}
     assert float(rows["paper"]["normalised"]) == 100
     assert float(rows["long"]["normalised"]) == pytest.approx(100 * 30 / 35.3, abs=1e-3)
     assert rows["sticky"]["normalised"] == rows["extra"]["normalised"] == ""
     assert "sticky actions 0.25" in rows["sticky"]["protocol"] and "108,000" in rows["long"]["protocol"]
     assert len({row["agent"] for row in rows.values()}) == 3 and "No baseline was published" in text
-    assert [row["paper_dqn"] for row in sheet("games.csv") if row["game"] == "Pong"] == ["18.9", "", ""]
+    assert [row["paper_dqn"] for row in content("games.csv") if row["game"] == "Pong"] == ["18.9", "", ""]
 
 
 def test_short_unfinished_and_repeated_runs_are_never_passed_off(no_figures):
@@ -102,7 +102,7 @@ def test_names_stay_text_and_only_reports_are_replaced(no_figures):
     assert r"\<b\>\|\[x\](y)" in page.read_text()
     (RUNS / "<b>|[x](y)" / "config.toml").unlink()
     report()
-    assert [(row["run"], row["score"]) for row in sheet("runs.csv")] == [("'=1+1", "-3.0")]
+    assert [(row["run"], row["score"]) for row in content("runs.csv")] == [("'=1+1", "-3.0")]
     page.write_text("mine")
     assert_refused(call("report"), "--force")
     assert page.read_text() == "mine"

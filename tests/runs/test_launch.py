@@ -6,10 +6,10 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from dqn_tui.errors import UserError
 from dqn_tui.runs import directory, launch, link
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import State
+from dqn_tui.text.errors import UserError
 from tests import harness
 
 pytestmark = pytest.mark.usefixtures("workdir")

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from dqn_tui.architecture import Architecture
 from dqn_tui.atari.protocol import Protocol
-from dqn_tui.errors import Damaged, UserError
+from dqn_tui.config.architecture import Architecture
 from dqn_tui.runs import chunks, files, metrics, tensorfile, weights
+from dqn_tui.text.errors import Damaged, UserError
 
 HEADER = weights.Header("Pong", Protocol(), Architecture(actions=6), 123)
 

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from dqn_tui import footprint, presets
 from dqn_tui.cli import parser, sweeps
-from dqn_tui.jobs import cluster
-from dqn_tui.sweeps import grid
+from dqn_tui.config import footprint, presets
+from dqn_tui.sweeps import cluster, grid
 from dqn_tui.sweeps.resources import Pool
 from tests.harness import assert_refused, call
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from dqn_tui.runs import verdict
+from dqn_tui.runs import final_evaluation
 from dqn_tui.runs.directory import Run, all_runs
 from dqn_tui.runs.messages import State
 from dqn_tui.sweeps.directory import Sweep
@@ -34,7 +34,7 @@ def assert_trained_once(run, steps):
     """A step that was played twice, or lost, would show in the history."""
     trains = harness.rows(run, "train")
     assert [row["step"] for row in trains] == sorted({row["step"] for row in trains})
-    assert steps <= trains[-1]["step"] == verdict.read(run).trained_steps < steps + 2
+    assert steps <= trains[-1]["step"] == final_evaluation.read(run).trained_steps < steps + 2
     assert run.log.read_text().count("Finished at") == 1
 
 
@@ -44,23 +44,23 @@ def test_a_killed_sweep_resumes_and_a_failed_cell_stops_no_other():
     harness.wait_for_state(run(0), State.TRAINING)
     harness.send(run(0), "pause")
     status = harness.wait_for_state(run(2), State.TRAINING)
-    assert verdict.read(run(1)), "the third cell took the second's place"
+    assert final_evaluation.read(run(1)), "the third cell took the second's place"
     os.kill(status.pid, signal.SIGSEGV)
     harness.wait_for(lambda: Sweep(SWEEP).overview().rows[2].state == "FAILED")
     assert "Segmentation fault" in Sweep(SWEEP).overview().rows[2].problem
     assert_refused(call(*arguments("0-5", steps=600, eval_period_steps=300)), "running with other cells")
     first.kill()
     paused_at = harness.wait_for_state(run(0), State.STOPPED).step
-    untouched = run(1).verdict.stat().st_mtime_ns
+    untouched = run(1).evaluation.stat().st_mtime_ns
 
     again = cli(*command)
     assert again.returncode == 0 and "DONE, 3 of 3 done" in again.stdout
     assert f"Resumed at step {paused_at:,}" in run(0).log.read_text()
-    assert run(1).verdict.stat().st_mtime_ns == untouched
+    assert run(1).evaluation.stat().st_mtime_ns == untouched
     for seed in range(3):
         assert_trained_once(run(seed), 600)
     report = json.loads(call("eval", run(2), "--seed", 2, "--episodes", 2, "--json").stdout)
-    assert tuple(report["scores"]) == verdict.read(run(2)).scores
+    assert tuple(report["scores"]) == final_evaluation.read(run(2)).scores
     assert "fresh games with the best weights" in " ".join(call("report", SWEEP).stdout.split())
     assert_refused(call(*arguments("0", steps=600, discount=0.5)), "--discount 0.99 (not 0.5)")
 

@@ -1,4 +1,4 @@
-"""A dashboard on a fixed moment of a made-up run, with a real game screen."""
+"""A dashboard on a fixed step of a made-up run, with a real game screen."""
 
 import asyncio
 import functools
@@ -8,14 +8,14 @@ import re
 import msgspec
 import numpy as np
 
-from dqn_tui import presets
 from dqn_tui.atari.emulator import ColourTwin, Emulator
 from dqn_tui.atari.protocol import Protocol
+from dqn_tui.config import presets
 from dqn_tui.runs import metrics
 from dqn_tui.runs.messages import State, Status, View
 from dqn_tui.ui.apps.dashboard import Dashboard
 from dqn_tui.ui.curves import Curves
-from dqn_tui.ui.tape import Tape
+from dqn_tui.ui.recording import Recorder
 
 
 @functools.cache
@@ -56,9 +56,9 @@ def history(count, steps):
     return rows
 
 
-def tape(last):
+def recorder(last):
     """Twenty seconds that end in `last`, with a reward every four, and a life lost after fifteen."""
-    made = Tape(15)
+    made = Recorder(15)
     for back in range(300, -1, -1):
         lift = 0.5 * (-back % 60) / 60 - (75 < back < 90)
         made.add(
@@ -75,7 +75,7 @@ def tape(last):
 
 class StillFeed:
     def __init__(self, full_actions=False, **status):
-        self.view, self.tape = view(full_actions), tape(view(full_actions))
+        self.view, self.recorder = view(full_actions), recorder(view(full_actions))
         self.curves, self.sent = Curves().extended(history(400, 1_240_000)), []
         self.status = Status(
             format_version=1, state=State.TRAINING, step=1_240_000, steps_per_second=9800, device="cuda:0"

@@ -9,7 +9,7 @@ import pytest
 from dqn_tui.runs.messages import Command, Evaluation, Notice, State
 from dqn_tui.ui import layout
 from dqn_tui.ui.curves import Curves
-from dqn_tui.ui.pacer import Pacer
+from dqn_tui.ui.terminal.pacer import Pacer
 from tests.ui import scene
 
 PANELS = ("Game", "Q-values", "Episode return", "Loss", "Average Q", "Epsilon", "Replay")
@@ -33,7 +33,7 @@ def drive(feed, script, size=(80, 24), **options):
     ids=["small", "ascii-18-actions", "evaluating", "help", "large", "value"],
 )
 def test_snapshot(screenshot, size, keys, options):
-    times = iter(range(0, 10**9, 60))  # each notice is stale by the next beat
+    times = iter(range(0, 10**9, 60))  # each notice is stale by the next tick
     app = scene.dashboard(scene.StillFeed(**options), clock=lambda: next(times))
     assert scene.picture(app, size, keys) == screenshot
 
@@ -77,7 +77,7 @@ def test_panels_tile_the_screen_for_every_action_set():
     for width, height in ((80, 24), (81, 70), (300, 24), (160, 48), (400, 120)):
         for count in range(3, 19):
             body = layout.frame(width, height).body
-            for arrange in (layout.training, layout.theatre, layout.map_of_states):
+            for arrange in (layout.training, layout.large_game, layout.map_of_states):
                 areas = arrange(body, names[:count])
                 assert sum(area.area for area in areas) == width * (height - 3)
                 assert all(area.width >= 16 and area.height >= 3 for area in areas)
@@ -143,7 +143,7 @@ def test_a_dialog_does_not_send_the_whole_screen_again(monkeypatch):
 
 def test_troubles_show_in_words_that_are_not_read_as_markup():
     feed = scene.StillFeed(device="cpu", device_note="CUDA finds no GPU")
-    feed.tape.add(
+    feed.recorder.add(
         msgspec.structs.replace(feed.view, random=True, q_values=(math.nan, math.inf, -1e9, 0, 0, 0))
     )
 
@@ -166,7 +166,7 @@ def test_memory_is_flat_over_ten_thousand_refreshes():
     feed = scene.StillFeed()
 
     async def script(press):
-        panel, blocks = press.app.page.stage.q_values, []
+        panel, blocks = press.app.page._screen.q_values, []
         for refresh in range(12_000):
             panel.draw(msgspec.structs.replace(feed.view, q_values=(refresh / 1000, 1, 2, 3, 4, 20)), (2, 3))
             panel.flush(math.inf)
@@ -198,8 +198,8 @@ def test_the_pacer_fills_a_link_without_queueing_on_it(rate, round_trip):
     pacer, replies, free_at, waits, sent = Pacer(), [], 0, [], 0
     pacer.requested(-1)
     pacer.replied(round_trip - 1)
-    for beat in range(1200):
-        now = beat / 30
+    for tick in range(1200):
+        now = tick / 30
         while replies and replies[0] <= now:
             pacer.replied(replies.pop(0))
         if (size := min(5000, pacer.allowance(now))) > 0:

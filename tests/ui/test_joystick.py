@@ -10,13 +10,13 @@ ALL = scene.view(True).action_names
 
 
 def held(key, start, end, delay=0.5):
-    return [(moment, key) for moment in (start, *np.arange(start + delay, end, 1 / 30))]
+    return [(step, key) for step in (start, *np.arange(start + delay, end, 1 / 30))]
 
 
 def actions(keys, seconds, names=ALL, game="Seaquest", jitter=0):
     """The action of each step, by its time."""
     stick, rng, taken = Joystick(game, names), np.random.default_rng(0), {}
-    arrivals = np.maximum.accumulate([moment + rng.uniform(0, jitter) for moment, _ in keys])
+    arrivals = np.maximum.accumulate([step + rng.uniform(0, jitter) for step, _ in keys])
     waiting = list(zip(arrivals.tolist(), (key for _, key in keys), strict=True))
     for now in np.arange(0.06, seconds, 1 / 15).tolist():
         while waiting and waiting[0][0] <= now:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from dqn_tui import units
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import State
+from dqn_tui.text import units
 from tests import harness
 from tests.terminal import Terminal
 

@@ -6,17 +6,17 @@ import re
 import msgspec
 import pytest
 
-from dqn_tui.architecture import Architecture
+from dqn_tui.agents.player import Player
 from dqn_tui.atari.protocol import Protocol
-from dqn_tui.jobs.player import Player
-from dqn_tui.runs import moments
-from dqn_tui.runs.mapping import Failure, Mapper, Progress
+from dqn_tui.config.architecture import Architecture
+from dqn_tui.runs import packing
+from dqn_tui.runs.mapping import Failure, Map, Mapper, Progress
 from dqn_tui.runs.messages import Command, State
 from dqn_tui.runs.weights import Header
 from dqn_tui.ui.apps.embed import Embed
 from dqn_tui.ui.apps.play import Play
 from dqn_tui.ui.apps.watch import Watch
-from dqn_tui.ui.tape import Tape
+from dqn_tui.ui.recording import Recorder
 from tests.ui import scene
 
 AGENT = Header("SpaceInvaders", Protocol(), Architecture(actions=6), 2_000_000)
@@ -27,15 +27,13 @@ def mapper(full_actions=False):
     view, made = scene.view(full_actions), Mapper()
     turns = [(n / 400, n / 15) for n in range(200)]
     points = [(0.5 + r * math.cos(angle), 0.5 + r * math.sin(angle)) for r, angle in turns]
-    views = [moments.pack(msgspec.structs.replace(view, score=n)) for n in range(200)]
-    made.news = moments.Map(
-        "SpaceInvaders", view.action_names, 5000, points, [n / 100 for n in range(200)], views
-    )
+    views = [packing.pack(msgspec.structs.replace(view, score=n)) for n in range(200)]
+    made.news = Map("SpaceInvaders", view.action_names, 5000, points, [n / 100 for n in range(200)], views)
     return made
 
 
 def paused_watch(full_actions=False):
-    views = iter([moments.unpack(m.packed) for m in scene.tape(scene.view(full_actions)).reel.moments])
+    views = iter([packing.unpack(m.packed) for m in scene.recorder(scene.view(full_actions)).recording.steps])
     app = Watch(AGENT, "[b]agent", next(views), lambda: next(views), "blocks")
     app.playback.paused = True
     for _ in range(250):
@@ -73,15 +71,15 @@ def test_18_actions_and_the_help_fit_the_smallest_screen_and_ascii_is_ascii(make
 
 
 def test_the_tape_holds_a_minute_and_finds_events_across_missed_views():
-    tape, view = Tape(15), scene.view()
+    recorder, view = Recorder(15), scene.view()
     for length in range(1000):
-        tape.add(msgspec.structs.replace(view, length=length, score=0))
+        recorder.add(msgspec.structs.replace(view, length=length, score=0))
     for length, points, lives in ((1007, 35, 2), (3, 0, 3)):
-        tape.add(msgspec.structs.replace(view, length=length, score=points, lives=lives))
-    kept = tape.reel.moments
-    assert len(kept) == 900 and sum(len(moment.packed) for moment in kept) < 20e6
-    assert [moment[2:5] for moment in kept[-3:]] == [(0, False, False), (35, True, False), (0, False, True)]
-    assert moments.unpack(kept[-1].packed) == tape.reel.view
+        recorder.add(msgspec.structs.replace(view, length=length, score=points, lives=lives))
+    kept = recorder.recording.steps
+    assert len(kept) == 900 and sum(len(step.packed) for step in kept) < 20e6
+    assert [step[2:5] for step in kept[-3:]] == [(0, False, False), (35, True, False), (0, False, True)]
+    assert packing.unpack(kept[-1].packed) == recorder.recording.view
 
 
 def test_winding_back_in_the_dashboard_shows_each_moment_and_leaves_training_alone():
@@ -95,7 +93,7 @@ def test_winding_back_in_the_dashboard_shows_each_moment_and_leaves_training_alo
         assert "life lost ─" in text and "5.0 s back" in text and "lives 3" in text
         before = await press("left")
         assert "lives 4" in before and f"V {max(feed.view.q_values) + 0.5 * 44 / 60 - 1:.3f}" in before
-        feed.tape.add(feed.view)
+        feed.recorder.add(feed.view)
         assert await press() == before
         assert "20.0 s back" in await press("home", "left")
         assert "saliency" in await press("g")

@@ -8,21 +8,20 @@ from textual.binding import Binding, BindingType
 from textual.worker import get_current_worker
 
 from dqn_tui.atari.clock import next_speed
+from dqn_tui.config.settings import Settings
 from dqn_tui.runs import progress
 from dqn_tui.runs.directory import is_remote
-from dqn_tui.runs.mapping import Mapper, Progress, Request
+from dqn_tui.runs.mapping import Map, Mapper, Progress, Request
 from dqn_tui.runs.messages import Command, Notice, State
-from dqn_tui.runs.moments import Map
-from dqn_tui.settings import Settings
 from dqn_tui.ui import look
-from dqn_tui.ui.courier import Courier
+from dqn_tui.ui.commands import CommandQueue
 from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.pages.map import MapPage
 from dqn_tui.ui.pages.page import Hints, Page
 from dqn_tui.ui.pages.training import TrainingPage, why_no_picture
 from dqn_tui.ui.pages.value import ValuePage
 from dqn_tui.ui.panels.bars import Heading, News
-from dqn_tui.ui.panels.dialog import QUIT, Sheet, Table
+from dqn_tui.ui.panels.dialog import QUIT, DialogText, Table
 from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.viewer import PAUSE_HELP, PLAYBACK_BINDINGS, RENDER_HELP, Viewer
 
@@ -65,12 +64,12 @@ class Dashboard(Viewer):
     ) -> None:
         self._training, self._map = TrainingPage(settings, feed), MapPage()
         self._value = ValuePage(
-            feed.tape, lambda: feed.status.playback_speed, lambda: why_no_picture(feed.status)
+            feed.recorder, lambda: feed.status.playback_speed, lambda: why_no_picture(feed.status)
         )
         super().__init__((self._training, self._value, self._map), mode, clock)
         self._settings, self._feed, self._refused = settings, feed, refused
         self.own_notice = Notice(clock(), note) if note else None
-        self._courier, self._leave_when_stopped = Courier(feed), False
+        self._commands, self._leave_when_stopped = CommandQueue(feed), False
 
     def on_mount(self) -> None:
         for follow in (self._feed.follow_trainer, self._feed.follow_history):
@@ -78,26 +77,28 @@ class Dashboard(Viewer):
                 lambda follow=follow: follow(lambda: get_current_worker().is_cancelled), thread=True
             )
 
-    def beat(self) -> None:
+    def tick(self) -> None:
         state = self._feed.status.state
         if self._refused() or (self._leave_when_stopped and state in (State.STOPPED, State.FINISHED)):
             self.action_leave()
-        super().beat()
+        super().tick()
 
     def heading(self) -> Heading:
         settings, status = self._settings, self._training.resting_status(self.clock())
-        details = (settings.preset, *[status.device] * bool(status.device))
+        details = (settings.preset, *([status.device] if status.device else []))
         facts = " · ".join(progress.summary(status, settings))
         return Heading(settings.game, details, status.state, look.STATES[status.state], facts)
 
     def news(self) -> News:
         status = self._feed.status
         return News(
-            status.notices, status.problem, f"On the CPU: {status.device_note}." * bool(status.device_note)
+            status.notices,
+            status.problem,
+            (f"On the CPU: {status.device_note}." if status.device_note else ""),
         )
 
     def hints(self) -> Hints:
-        pause = (("space", "Go on"), (".", "Step")) if self._courier.paused else (("space", "Pause"),)
+        pause = (("space", "Go on"), (".", "Step")) if self._commands.paused else (("space", "Pause"),)
         if self.page is self._map:
             return (*self.page.hints, ("n", "New map"), ("m", "Back"), ("r", "Render"))
         if self.page is self._value:
@@ -114,7 +115,7 @@ class Dashboard(Viewer):
         own = ("n", "make a new map, from the newest weights") if self.page is self._map else PAUSE_HELP
         return (own, *super().help_keys(), ("escape", "back to the training page, whose keys work here too"))
 
-    def quit_question(self) -> Sheet | None:
+    def quit_question(self) -> DialogText | None:
         return QUIT if self._in_control() else None
 
     def _in_control(self) -> bool:
@@ -128,20 +129,20 @@ class Dashboard(Viewer):
             then()
 
         self.own_notice = Notice(self.clock(), words)
-        self._courier.send(command, answered)
-        self.beat()
+        self._commands.send(command, answered)
+        self.tick()
 
     def press(self, key: str) -> bool:
         if super().press(key):
             return True
-        if key == "right" and self.page is self._value and self._courier.paused:
+        if key == "right" and self.page is self._value and self._commands.paused:
             self.action_advance()
         return False
 
     def action_pause(self) -> None:
         wound_back = self._value.wound_back
         self._value.to_present()
-        if self._courier.paused:
+        if self._commands.paused:
             self._send(Command("unpause"), "Going on…")
         elif not wound_back:
             self._send(Command("pause"), "Pausing…")
@@ -154,13 +155,13 @@ class Dashboard(Viewer):
         self._send(Command("save"), "Saving…")
 
     def action_evaluate(self) -> None:
-        if self._courier.evaluating:
+        if self._commands.evaluating:
             self._send(Command("train"), "Going back to training…")
         else:
             self._send(Command("evaluate"), "Starting an evaluation…")
 
     def action_speed(self, change: int) -> None:
-        speed = next_speed(self._courier.speed, change)
+        speed = next_speed(self._commands.speed, change)
         self._send(Command("speed", speed), f"Speed {speed:g}×…")
 
     def _turn_to(self, page: Page) -> None:

@@ -21,7 +21,7 @@ class Embed(Viewer):
         state = ("MAPPING", look.BLUE) if isinstance(self._mapper.news, Progress) else ("MAP", look.GREEN)
         return Heading(self._game, (self._source,), *state, "t-SNE of the last hidden layer")
 
-    def beat(self) -> None:
+    def tick(self) -> None:
         if isinstance(self._mapper.news, Failure):
             self.action_leave()
-        super().beat()
+        super().tick()

@@ -5,15 +5,15 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.worker import get_current_worker
 
-from dqn_tui.errors import UserError
 from dqn_tui.sweeps.directory import Sweep
 from dqn_tui.sweeps.grid import Cell
-from dqn_tui.ui.pages.cells import CellsPage
+from dqn_tui.text.errors import UserError
 from dqn_tui.ui.pages.page import Hints
+from dqn_tui.ui.pages.sweep import SweepPage
 from dqn_tui.ui.panels.bars import Heading, News
-from dqn_tui.ui.panels.cells import STYLES
-from dqn_tui.ui.panels.dialog import QUIT, Sheet, Table
+from dqn_tui.ui.panels.dialog import QUIT, DialogText, Table
 from dqn_tui.ui.panels.game import Mode
+from dqn_tui.ui.panels.sweep_table import STYLES
 from dqn_tui.ui.viewer import Viewer
 
 _REFRESH_SECONDS = 0.5
@@ -25,7 +25,7 @@ class SweepScreen(Viewer):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "enter"), Binding("d", "leave")]
 
     def __init__(self, sweep: Sweep, mode: Mode, chosen: int = 0) -> None:
-        self.table = CellsPage(sweep, chosen)
+        self.table = SweepPage(sweep, chosen)
         super().__init__((self.table,), mode)
         self._sweep, self._leave_when_stopped = sweep, False
         self.opened: Cell | None = None
@@ -37,10 +37,10 @@ class SweepScreen(Viewer):
         while not get_current_worker().cancelled_event.wait(_REFRESH_SECONDS):
             self.table.overview = self._sweep.overview()
 
-    def beat(self) -> None:
+    def tick(self) -> None:
         if self._leave_when_stopped and not self.table.overview.alive:
             self.action_leave()
-        super().beat()
+        super().tick()
 
     def heading(self) -> Heading:
         overview = self.table.overview
@@ -52,12 +52,16 @@ class SweepScreen(Viewer):
         return News(problem=outcomes.problem or self.table.row.problem, aside=outcomes.note)
 
     def hints(self) -> Hints:
-        return (("↑ ↓", "Choose"), ("enter", "Dashboard"), *[("d", "Detach")] * self.table.overview.alive)
+        return (
+            ("↑ ↓", "Choose"),
+            ("enter", "Dashboard"),
+            *([("d", "Detach")] if self.table.overview.alive else []),
+        )
 
     def help_keys(self) -> Table:
         return self.table.keys
 
-    def quit_question(self) -> Sheet | None:
+    def quit_question(self) -> DialogText | None:
         return QUIT if self.table.overview.alive else None
 
     def action_enter(self) -> None:

@@ -5,18 +5,18 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from dqn_tui import units
 from dqn_tui.atari import scores
 from dqn_tui.atari.clock import Clock, next_speed
 from dqn_tui.runs.messages import Notice, View
 from dqn_tui.runs.weights import Header
+from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.pages.page import Hints
 from dqn_tui.ui.pages.value import ValuePage
 from dqn_tui.ui.panels.bars import Heading, News
 from dqn_tui.ui.panels.dialog import Table
 from dqn_tui.ui.panels.game import Mode
-from dqn_tui.ui.tape import Tape
+from dqn_tui.ui.recording import Recorder
 from dqn_tui.ui.viewer import PAUSE_HELP, PLAYBACK_BINDINGS, Viewer
 
 _NOTICES_KEPT = 10
@@ -27,10 +27,10 @@ class Watch(Viewer):
 
     def __init__(self, agent: Header, source: str, first: View, step: Callable[[], View], mode: Mode) -> None:
         self._agent, self._source, self._step = agent, source, step
-        self._tape = Tape(agent.protocol.steps_per_second)
-        self._tape.add(first)
+        self._recorder = Recorder(agent.protocol.steps_per_second)
+        self._recorder.add(first)
         self.playback = Clock(self._take_step, agent.protocol.steps_per_second)
-        self._value = ValuePage(self._tape, lambda: self.playback.speed, str)
+        self._value = ValuePage(self._recorder, lambda: self.playback.speed, str)
         super().__init__((self._value,), mode)
         self._paper = scores.reference(agent.game, agent.protocol)
         self._scores: list[float] = []
@@ -43,7 +43,7 @@ class Watch(Viewer):
         self.playback.close()
 
     def _take_step(self) -> None:
-        self._tape.add(view := self._step())
+        self._recorder.add(view := self._step())
         if view.ended:
             self._scores.append(view.score)
             notice = Notice(self.clock(), f"Game {len(self._scores)} scored {units.score(view.score)}.")
@@ -53,7 +53,7 @@ class Watch(Viewer):
         agent, done = self._agent, self._scores
         state = ("PAUSED", look.AMBER) if self.playback.paused else ("WATCHING", look.GREEN)
         facts = f"game {len(done) + 1}" + (f" · mean {units.score(sum(done) / len(done))}" if done else "")
-        trained = [f"step {units.count(agent.step)}"] * bool(agent.step)
+        trained = [f"step {units.count(agent.step)}"] if agent.step else []
         return Heading(agent.game, (self._source, *trained), *state, facts)
 
     def news(self) -> News:

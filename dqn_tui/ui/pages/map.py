@@ -3,13 +3,12 @@
 import numpy as np
 from textual.geometry import Offset, Region
 
-from dqn_tui.runs import moments
-from dqn_tui.runs.mapping import Failure, Mapper, News
-from dqn_tui.runs.moments import Map
+from dqn_tui.runs import packing
+from dqn_tui.runs.mapping import Failure, Map, Mapper, News
 from dqn_tui.ui import layout
 from dqn_tui.ui.pages.page import Page
-from dqn_tui.ui.pages.stage import LIKELY_ACTIONS, Stage
 from dqn_tui.ui.panels.game import Mode
+from dqn_tui.ui.panels.game_and_q_values import LIKELY_ACTIONS, GameAndQValues
 from dqn_tui.ui.panels.scatter import ScatterPanel
 
 _DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
@@ -32,8 +31,8 @@ class MapPage(Page):
     )
 
     def __init__(self) -> None:
-        self._scatter, self._stage = ScatterPanel(), Stage()
-        self.panels = (self._scatter, self._stage.game, self._stage.q_values)
+        self._scatter, self._screen = ScatterPanel(), GameAndQValues()
+        self.panels = (self._scatter, self._screen.game, self._screen.q_values)
         self._mapper: Mapper | None = None
 
     def follow(self, mapper: Mapper) -> None:
@@ -57,9 +56,9 @@ class MapPage(Page):
         if direction := _DIRECTIONS.get(key.removeprefix("shift+")):
             cells = self._scatter.grid(states).cells
             offsets = (cells - cells[chosen]) * _SQUARE
-            ahead, aside = offsets @ direction, offsets @ direction[::-1]
-            costs = np.abs(ahead - _LEAP * key.startswith("shift+")) + 2 * np.abs(aside)
-            self._chosen = int(np.where(ahead > 0, costs, np.inf).argmin()) if ahead.max() > 0 else chosen
+            along, aside = offsets @ direction, offsets @ direction[::-1]
+            costs = np.abs(along - (_LEAP if key.startswith("shift+") else 0)) + 2 * np.abs(aside)
+            self._chosen = int(np.where(along > 0, costs, np.inf).argmin()) if along.max() > 0 else chosen
         elif step := {"comma": -1, "full_stop": 1}.get(key):
             self._chosen = max(0, min(last, chosen + step))
         elif share := {"left_square_bracket": -0.02, "right_square_bracket": 0.02, "home": -1, "end": 1}.get(
@@ -81,9 +80,9 @@ class MapPage(Page):
         if isinstance(news, Map):
             chosen = self._cursor(news)
             self._scatter.draw(news, chosen)
-            self._stage.draw(moments.unpack(news.views[chosen]), (), mode, now, note=f"state {chosen + 1:,}")
+            self._screen.draw(packing.unpack(news.views[chosen]), (), mode, now, note=f"state {chosen + 1:,}")
             return
-        self._stage.say("The state under the cursor will show here.")
+        self._screen.say("The state under the cursor will show here.")
         if isinstance(news, Failure):
             self._scatter.say(news.text)
         else:

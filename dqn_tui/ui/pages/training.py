@@ -6,15 +6,15 @@ from textual.geometry import Region
 
 from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
+from dqn_tui.config.settings import Settings
 from dqn_tui.render.chart import MARK
 from dqn_tui.runs.directory import is_remote
 from dqn_tui.runs.messages import State, Status
-from dqn_tui.settings import Settings
 from dqn_tui.ui import layout, look
 from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.pages.page import Page
-from dqn_tui.ui.pages.stage import LIKELY_ACTIONS, Stage
 from dqn_tui.ui.panels.game import Mode
+from dqn_tui.ui.panels.game_and_q_values import LIKELY_ACTIONS, GameAndQValues
 from dqn_tui.ui.panels.progress import CurvePanel, EpsilonPanel, ReplayPanel
 from dqn_tui.ui.panels.returns import ReturnsPanel
 
@@ -33,17 +33,17 @@ class TrainingPage(Page):
 
     def __init__(self, settings: Settings, feed: Feed) -> None:
         self._settings, self._feed, self._status, self._last_status = settings, feed, feed.status, -math.inf
-        self.stage = Stage()
+        self._screen = GameAndQValues()
         paper = scores.reference(settings.game, Protocol.of(settings, settings.eval_max_frames))
         self._returns = ReturnsPanel(paper)
         self._loss = CurvePanel("KL loss" if settings.categorical else "Loss", look.ORANGE, from_zero=True)
         self._average_q = CurvePanel("Average Q", look.PURPLE, from_zero=False)
         self._epsilon, self._replay = EpsilonPanel(), ReplayPanel()
         charts = (self._returns, self._loss, self._average_q)
-        self.panels = (self.stage.game, *charts, self.stage.q_values, self._epsilon, self._replay)
+        self.panels = (self._screen.game, *charts, self._screen.q_values, self._epsilon, self._replay)
 
     def arrange(self, body: Region) -> layout.Training:
-        view = self._feed.tape.reel.view
+        view = self._feed.recorder.recording.view
         return layout.training(body, view.action_names if view else LIKELY_ACTIONS)
 
     def resting_status(self, now: float) -> Status:
@@ -54,13 +54,17 @@ class TrainingPage(Page):
         return self._status
 
     def draw(self, mode: Mode, now: float) -> None:
-        status, resting, reel = self._feed.status, self.resting_status(now), self._feed.tape.reel
+        status, resting, recording = (
+            self._feed.status,
+            self.resting_status(now),
+            self._feed.recorder.recording,
+        )
         if status.state in (State.CRASHED, State.STALLED):
-            self.stage.say(status.problem, alarming=True)
-        elif reel.view:
-            self.stage.draw(reel.view, reel.recent_values(), mode, now, status.playback_speed)
+            self._screen.say(status.problem, alarming=True)
+        elif recording.view:
+            self._screen.draw(recording.view, recording.recent_values(), mode, now, status.playback_speed)
         else:
-            self.stage.say(why_no_picture(status))
+            self._screen.say(why_no_picture(status))
         curves, train = self._feed.curves, self._feed.curves.last_train
         if status.evaluation:
             self._returns.draw_evaluation(status.evaluation)

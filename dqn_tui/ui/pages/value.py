@@ -4,17 +4,17 @@ from collections.abc import Callable
 
 from textual.geometry import Region
 
-from dqn_tui.runs import moments
+from dqn_tui.runs import packing
 from dqn_tui.ui import layout
 from dqn_tui.ui.pages.page import Page
-from dqn_tui.ui.pages.stage import LIKELY_ACTIONS, Stage
 from dqn_tui.ui.panels.game import Mode
+from dqn_tui.ui.panels.game_and_q_values import LIKELY_ACTIONS, GameAndQValues
 from dqn_tui.ui.panels.value import STEPS_PER_CELL, ValuePanel
-from dqn_tui.ui.tape import Reel, Tape
+from dqn_tui.ui.recording import Recorder, Recording
 
 
 class ValuePage(Page):
-    """Winding back holds a copy of the tape, so it does not have to stop whatever is playing."""
+    """Winding back holds a copy of the recording, so it does not have to stop whatever is playing."""
 
     hints = (("← →", "Wind"), ("[ ]", "Event"), ("g", "Saliency"))
     keys = (
@@ -29,11 +29,13 @@ class ValuePage(Page):
         ("Q-values", "each action's; bars run from the worst to the best"),
     )
 
-    def __init__(self, tape: Tape, speed: Callable[[], float], why_no_picture: Callable[[], str]) -> None:
-        self._tape, self._speed, self._why_no_picture = tape, speed, why_no_picture
-        self._stage, self._chart = Stage(), ValuePanel()
-        self.panels = (self._stage.game, self._chart, self._stage.q_values)
-        self._held: Reel | None = None
+    def __init__(
+        self, recorder: Recorder, speed: Callable[[], float], why_no_picture: Callable[[], str]
+    ) -> None:
+        self._recorder, self._speed, self._why_no_picture = recorder, speed, why_no_picture
+        self._screen, self._chart = GameAndQValues(), ValuePanel()
+        self.panels = (self._screen.game, self._chart, self._screen.q_values)
+        self._held: Recording | None = None
         self._index, self._saliency = 0, False
 
     @property
@@ -43,22 +45,22 @@ class ValuePage(Page):
     def to_present(self) -> None:
         self._held = None
 
-    def arrange(self, body: Region) -> layout.Theatre:
-        view = self._tape.reel.view
-        return layout.theatre(body, view.action_names if view else LIKELY_ACTIONS)
+    def arrange(self, body: Region) -> layout.LargeGame:
+        view = self._recorder.recording.view
+        return layout.large_game(body, view.action_names if view else LIKELY_ACTIONS)
 
     def press(self, key: str) -> bool:
-        reel, second = self._held or self._tape.reel, round(self._tape.steps_per_second)
-        last = len(reel.moments) - 1
+        recording, second = self._held or self._recorder.recording, round(self._recorder.steps_per_second)
+        last = len(recording.steps) - 1
         index = self._index if self._held else last
-        events = [place for place, moment in enumerate(reel.moments) if moment.eventful]
+        events = [position for position, step in enumerate(recording.steps) if step.eventful]
         targets = {
             "left": index - 1,
             "right": index + 1,
             "shift+left": index - second,
             "shift+right": index + second,
-            "left_square_bracket": max((place for place in events if place < index), default=index),
-            "right_square_bracket": min((place for place in events if place > index), default=last),
+            "left_square_bracket": max((position for position in events if position < index), default=index),
+            "right_square_bracket": min((position for position in events if position > index), default=last),
             "home": 0,
             "end": last,
         }
@@ -66,27 +68,31 @@ class ValuePage(Page):
             self._saliency = not self._saliency
         elif key in targets and (self._held or targets[key] < last):
             self._index = max(0, targets[key])
-            self._held = reel if self._index < last else None
+            self._held = recording if self._index < last else None
         else:
             return False
         return True
 
     def draw(self, mode: Mode, now: float) -> None:
-        reel, rate, room = self._held or self._tape.reel, self._tape.steps_per_second, self._chart.steps
-        if not reel.view:
-            self._stage.say(self._why_no_picture())
+        recording, rate, room = (
+            self._held or self._recorder.recording,
+            self._recorder.steps_per_second,
+            self._chart.steps,
+        )
+        if not recording.view:
+            self._screen.say(self._why_no_picture())
             self._chart.draw((), None, rate)
             return
-        first, count = reel.moments[0].number, len(reel.moments)
+        first, count = recording.steps[0].number, len(recording.steps)
         if self._held:
-            cursor = reel.moments[self._index]
+            cursor = recording.steps[self._index]
             back = f"{(count - 1 - self._index) / rate:.1f} s back"
-            self._stage.draw(moments.unpack(cursor.packed), (), mode, now, 1, back, self._saliency)
+            self._screen.draw(packing.unpack(cursor.packed), (), mode, now, 1, back, self._saliency)
             end = min(count, max(room, self._index + room // 2))
         else:
-            self._stage.draw(reel.view, (), mode, now, self._speed(), "", self._saliency)
+            self._screen.draw(recording.view, (), mode, now, self._speed(), "", self._saliency)
             cursor, end = None, count
         # The chart moves by whole cells, which keeps its shape steady and sends it a quarter as often.
         whole = end - (first + end) % STEPS_PER_CELL
         start = max(0, whole - room + STEPS_PER_CELL)
-        self._chart.draw(reel.moments[start : end if cursor else max(0, whole)], cursor, rate)
+        self._chart.draw(recording.steps[start : end if cursor else max(0, whole)], cursor, rate)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from rich.segment import Segment
 from rich.style import Style
 
-from dqn_tui import units
 from dqn_tui.runs.messages import Notice
+from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Canvas, Line, on_change, width_of
 
@@ -65,7 +65,7 @@ class NoticeBar(Canvas):
         own = own if own and now - own.time < _FRESH_SECONDS else None
         notices = [notice for notice in reversed(latest.notices) if not own or notice.text != own.text]
         news = [stamped(notice, look.QUIET) for notice in notices]
-        parts = [Segment(latest.problem, look.RED)] * bool(latest.problem)
+        parts = [Segment(latest.problem, look.RED)] if latest.problem else []
         if own and (not notices or own.time > notices[0].time):
             parts.insert(0, Segment(own.text, look.STRONG))
         if notices and now - notices[0].time < _FRESH_SECONDS:
@@ -73,7 +73,7 @@ class NoticeBar(Canvas):
         if latest.caveat:
             parts.append(Segment(latest.caveat, look.AMBER))
         line: Line = []
-        for text, style, _ in (*parts, *news, *[Segment(latest.aside, look.QUIET)] * bool(latest.aside)):
+        for text, style, _ in (*parts, *news, *([Segment(latest.aside, look.QUIET)] if latest.aside else [])):
             part = Segment(("   " if line else " ") + units.printable(text), style)
             if line and width_of([*line, part]) > self.area.width:
                 break

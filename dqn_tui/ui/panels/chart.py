@@ -3,8 +3,8 @@
 from rich.segment import Segment
 from rich.style import Style
 
-from dqn_tui import units
 from dqn_tui.render import chart
+from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line, Panel
 

@@ -12,7 +12,7 @@ from dqn_tui.ui.layout import LEAST_HEIGHT, LEAST_WIDTH, too_small
 Table = tuple[tuple[str, str], ...]
 
 
-class Sheet(NamedTuple):
+class DialogText(NamedTuple):
     title: str
     keys: Table
     terms: Table = ()
@@ -23,7 +23,7 @@ class Sheet(NamedTuple):
         return self.title != "Help"
 
 
-QUIT = Sheet(
+QUIT = DialogText(
     "Quit", (("enter", "Save and stop"), ("d", "Detach, and leave it training"), ("escape", "Cancel"))
 )
 
@@ -34,25 +34,27 @@ class Dialog(Panel):
     border_style = look.BLUE
 
     @on_change
-    def draw(self, sheet: Sheet | None, screen: Size) -> None:
-        if too_small(*screen) and not (sheet and sheet.is_question):
+    def draw(self, content: DialogText | None, screen: Size) -> None:
+        if too_small(*screen) and not (content and content.is_question):
             self.place(screen.region)
             sizes = f"{screen.width}×{screen.height} is too small; it takes {LEAST_WIDTH}×{LEAST_HEIGHT}"
             self.show("dqn-tui", [], self.message(f"{sizes}. The keys still work.", look.TEXT))
             return
-        if sheet is None:
+        if content is None:
             self.place(Region())
             return
-        indent = 1 + max(len(term) for term, _ in (*sheet.keys, *sheet.terms))
+        indent = 1 + max(len(term) for term, _ in (*content.keys, *content.terms))
         body: list[Line] = []
-        for table, style in ((sheet.keys, look.BLUE + look.STRONG), (sheet.terms, look.STRONG)):
-            body += [[]] * bool(body and table)
+        for table, style in ((content.keys, look.BLUE + look.STRONG), (content.terms, look.STRONG)):
+            if body and table:
+                body.append([])
             body += [[Segment(f" {a:{indent}} ", style), Segment(f"{b} ", look.TEXT)] for a, b in table]
-        body += [[], [Segment(f" {sheet.footnote} ", look.QUIET)]] * bool(sheet.footnote)
+        if content.footnote:
+            body += [[], [Segment(f" {content.footnote} ", look.QUIET)]]
         width, height = max(map(width_of, body)) + 2, len(body) + 2
         self.place(
             Region(max(0, screen.width - width) // 2, max(0, screen.height - height) // 2, width, height)
         )
         self.show(
-            sheet.title, [], body, None if sheet.is_question else [Segment("escape closes", look.QUIET)]
+            content.title, [], body, None if content.is_question else [Segment("escape closes", look.QUIET)]
         )

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from rich.segment import Segment
 
-from dqn_tui import units
 from dqn_tui.atari.protocol import SCREEN_SIZE
-from dqn_tui.render import cells, heat, palette, shrink
+from dqn_tui.render import blocks, heat, palette, shrink
 from dqn_tui.runs.messages import View
+from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line, Panel, on_change
 from dqn_tui.ui.layout import CELLS_PER_ROW
@@ -44,7 +44,7 @@ class GamePanel(Panel):
         spare = self.inner_width - width
         left, right = Segment(" " * (spare // 2), look.TEXT), Segment(" " * (spare - spare // 2), look.TEXT)
         body: list[Line] = []
-        for runs in cells.ascii_art(picture) if mode == "ascii" else cells.blocks(picture):
+        for runs in blocks.ascii_art(picture) if mode == "ascii" else blocks.blocks(picture):
             body.append(
                 [
                     left,
@@ -53,8 +53,8 @@ class GamePanel(Panel):
                 ]
             )
         facts = [f"score {units.score(view.score)}", *([f"lives {view.lives}"] if view.lives else [])]
-        notes = [MODES[mode]] * (mode == "network") + [f"{speed:g}× speed"] * (speed != 1)
-        notes += ["saliency"] * saliency + [note] * bool(note)
+        notes = ([MODES[mode]] if mode == "network" else []) + ([f"{speed:g}× speed"] if speed != 1 else [])
+        notes += (["saliency"] if saliency else []) + ([note] if note else [])
         self.show(
             "Game",
             facts,

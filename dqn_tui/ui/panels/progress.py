@@ -3,11 +3,11 @@
 from rich.segment import Segment
 from rich.style import Style
 
-from dqn_tui import units
+from dqn_tui.config.settings import Settings
 from dqn_tui.render.chart import Chart
 from dqn_tui.render.series import Series
 from dqn_tui.runs.messages import Status
-from dqn_tui.settings import Settings
+from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line, Panel, bar, on_change
 from dqn_tui.ui.panels.chart import ChartPanel, span
@@ -48,7 +48,7 @@ class EpsilonPanel(ChartPanel):
         elif settings.noisy and now >= warmup:
             self.show("Epsilon", ["none"], self.message("Noisy layers explore"))
         else:
-            held = [f"held up to {settings.hold_max_steps}"] * (settings.hold_max_steps > 1)
+            held = [f"held up to {settings.hold_max_steps}"] if settings.hold_max_steps > 1 else []
             self.show("Epsilon", [f"{epsilon:.2f}", *held], body, [span(0, end)])
 
 
@@ -69,5 +69,5 @@ class ReplayPanel(Panel):
             body.append([Segment(f" {units.size(status.replay_bytes)} {place}", look.QUIET)])
         if self.inner_height > len(body) and status.saved_step:
             body.append([Segment(f" saved at step {units.count(status.saved_step)}", look.QUIET)])
-        caption = [Segment("prioritised", look.QUIET)] * settings.prioritised_replay
+        caption = [Segment("prioritised", look.QUIET)] if settings.prioritised_replay else []
         self.show("Replay", [f"{100 * size // capacity}%"], self.midway(body), caption)

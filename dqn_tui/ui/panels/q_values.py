@@ -1,4 +1,4 @@
-"""The Q-value of each action in the moment on show."""
+"""The Q-value of each action in the step on show."""
 
 from collections.abc import Sequence
 

@@ -4,11 +4,11 @@ import math
 
 from rich.segment import Segment
 
-from dqn_tui import units
 from dqn_tui.atari import scores
 from dqn_tui.render.chart import MARK, Chart
 from dqn_tui.render.series import Series
 from dqn_tui.runs.messages import Evaluation
+from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line, on_change
 from dqn_tui.ui.curves import Curves
@@ -32,8 +32,10 @@ class ReturnsPanel(ChartPanel):
             f"best {units.score(curves.games.high.max())}",
         ]
         body = self.chart_body(Chart(curves.games, curves.recent_mean, curves.evaluations, self._levels))
-        legend = [Segment(MARK, look.AMBER), Segment(" evaluation · ", look.QUIET)] * bool(
-            len(curves.evaluations.x)
+        legend = (
+            [Segment(MARK, look.AMBER), Segment(" evaluation · ", look.QUIET)]
+            if len(curves.evaluations.x)
+            else []
         )
         self.show("Episode return", facts, body, [*legend, span(0, curves.games.x[-1])])
 
@@ -41,7 +43,7 @@ class ReturnsPanel(ChartPanel):
     def draw_evaluation(self, evaluation: Evaluation) -> None:
         done, body = evaluation.scores, self._score_grid(evaluation)
         summary = scores.summarise(done, self._paper).describe() if done else "The games are under way."
-        body.insert(0, [Segment(f" {'mean ' * bool(done)}{summary}", look.PURPLE + look.STRONG)])
+        body.insert(0, [Segment(f" {'mean ' if done else ''}{summary}", look.PURPLE + look.STRONG)])
         if (room := self.inner_height - len(body) - 1) >= 4:
             marks = Series().extended(range(1, len(done) + 1), done)
             body += [
@@ -62,8 +64,8 @@ class ReturnsPanel(ChartPanel):
                 break
         across = next((n for n in (15, 10) if n <= across and n * rows >= evaluation.episodes), across)
         width = min(self.inner_width // across, width + 2)
-        places = [Segment(text.rjust(width), look.TEXT) for text in texts]
-        places += [Segment("·".rjust(width), look.BORDER)] * (evaluation.episodes - len(texts))
-        grid = [places[start : start + across] for start in range(0, len(places), across)]
+        slots = [Segment(text.rjust(width), look.TEXT) for text in texts]
+        slots += [Segment("·".rjust(width), look.BORDER)] * (evaluation.episodes - len(texts))
+        grid = [slots[start : start + across] for start in range(0, len(slots), across)]
         first = max(0, math.ceil(len(texts) / across) - rows)
         return grid[first : first + rows]

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from rich.segment import Segment
 from rich.style import Style
 
-from dqn_tui import units
 from dqn_tui.render import heat, palette
 from dqn_tui.render.chart import MARK
-from dqn_tui.runs.mapping import Progress
-from dqn_tui.runs.moments import Map
+from dqn_tui.runs.mapping import Map, Progress
+from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line, Panel, bar, centred, on_change
 
@@ -72,7 +71,7 @@ class ScatterPanel(Panel):
     @on_change
     def draw_progress(self, progress: Progress) -> None:
         lines: list[Line] = [
-            [Segment(progress.stage, look.TEXT)],
+            [Segment(progress.activity, look.TEXT)],
             bar(progress.fraction, self.inner_width * 2 // 3, look.BLUE),
         ]
         body = self.midway([centred(line, self.inner_width) for line in lines])

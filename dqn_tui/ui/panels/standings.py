@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from rich.segment import Segment
 
-from dqn_tui import units
 from dqn_tui.atari import scores
 from dqn_tui.atari.scores import Reference
+from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line, Panel, bar, on_change
 
@@ -29,7 +29,8 @@ class StandingsPanel(Panel):
         for name, value, style in rows:
             text = look.TEXT if style is look.BLUE else style
             share = (value - low) / (high - low) if high > low else 0
-            body += [[]] * (bool(body) and self.inner_height >= 2 * len(rows) + 2)
+            if body and self.inner_height >= 2 * len(rows) + 2:
+                body.append([])
             body.append(
                 [
                     Segment(f" {name:{_NAME_WIDTH}} ", text),

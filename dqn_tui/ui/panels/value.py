@@ -4,26 +4,26 @@ from collections.abc import Sequence
 
 from rich.segment import Segment
 
-from dqn_tui import units
 from dqn_tui.render.chart import Cell, Chart
 from dqn_tui.render.series import Series
+from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import on_change
 from dqn_tui.ui.panels.chart import ChartPanel
-from dqn_tui.ui.tape import Moment
+from dqn_tui.ui.recording import RecordedStep
 
 STEPS_PER_CELL = 4
 
 
-def _mark(moment: Moment) -> Cell:
-    if moment.new_game or moment.life_lost:
-        return ("|", "axis") if moment.new_game else ("x", "alarms")
-    return ("+", "marks") if moment.reward > 0 else ("-", "alarms")
+def _mark(step: RecordedStep) -> Cell:
+    if step.new_game or step.life_lost:
+        return ("|", "axis") if step.new_game else ("x", "alarms")
+    return ("+", "marks") if step.reward > 0 else ("-", "alarms")
 
 
-def _event(moment: Moment) -> list[str]:
-    reward = [f"reward {'+' * (moment.reward > 0)}{units.score(moment.reward)}"] * bool(moment.reward)
-    return reward + ["life lost"] * moment.life_lost + ["new game"] * moment.new_game
+def _event(step: RecordedStep) -> list[str]:
+    reward = [f"reward {'+' if step.reward > 0 else ''}{units.score(step.reward)}"] if step.reward else []
+    return reward + (["life lost"] if step.life_lost else []) + (["new game"] if step.new_game else [])
 
 
 class ValuePanel(ChartPanel):
@@ -36,17 +36,19 @@ class ValuePanel(ChartPanel):
         return STEPS_PER_CELL * max(1, self.inner_width - 5)
 
     @on_change
-    def draw(self, moments: Sequence[Moment], cursor: Moment | None, steps_per_second: float) -> None:
-        if not moments:
+    def draw(
+        self, steps: Sequence[RecordedStep], cursor: RecordedStep | None, steps_per_second: float
+    ) -> None:
+        if not steps:
             self.show("Value", [], [])
             return
         # Rewards first, so that a lost life is not hidden by one in the same cell.
-        eventful = sorted((moment for moment in moments if moment.eventful), key=lambda m: m.life_lost)
+        eventful = sorted((step for step in steps if step.eventful), key=lambda step: step.life_lost)
         chart = Chart(
-            line=Series().extended([m.number for m in moments], [m.value for m in moments]),
-            x_start=moments[0].number,
-            x_end=moments[0].number + self.steps,
-            events=[(moment.number, _mark(moment)) for moment in eventful],
+            line=Series().extended([step.number for step in steps], [step.value for step in steps]),
+            x_start=steps[0].number,
+            x_end=steps[0].number + self.steps,
+            events=[(step.number, _mark(step)) for step in eventful],
             cursor=cursor.number if cursor else None,
         )
         facts = [f"V {units.brief(cursor.value)}", *_event(cursor)] if cursor else []

@@ -1,0 +1,1 @@
+"""A trained agent: loading, importing, evaluating, playing, recording and mapping it."""

@@ -1,0 +1,87 @@
+"""A stored agent for other people's programs, which bring their own environment."""
+
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+
+from dqn_tui.agent import policy
+from dqn_tui.agent.network import Network
+from dqn_tui.atari.protocol import SCREEN_SIZE
+from dqn_tui.config import extras
+from dqn_tui.runs.weights import Weights
+from dqn_tui.text.errors import UserError
+
+if TYPE_CHECKING:
+    import gymnasium
+
+
+class Agent:
+    """Computes on the CPU in float32, with a noisy network's mean weights."""
+
+    def __init__(self, weights: Weights, seed: int | None = None) -> None:
+        header = weights.header
+        self.game, self.protocol, self.step = header.game, header.protocol, header.step
+        self.frame_stack, self.action_count = header.network.stack, header.network.actions
+        self._network = Network.holding(header.network, weights.tensors, torch.float32)
+        self._rng = np.random.default_rng(seed)
+        self.reset()
+
+    def reset(self) -> None:
+        """Clear a recurrent agent's memory, as a new game begins. Other agents have none."""
+        self._memory = self._network.new_memory(0)
+
+    def q_values(self, observation: ArrayLike) -> NDArray[np.float32]:
+        """[stack, 84, 84] to [actions], or a batch to [N, actions]. A recurrent agent moves on a step."""
+        stacks = self._stacks(np.asarray(observation))
+        batch = torch.tensor(np.ascontiguousarray(stacks)).reshape(-1, *stacks.shape[-3:])
+        if len(self._memory) != len(batch):
+            self._memory = self._network.new_memory(len(batch))
+        return policy.q_values(self._network, batch, self._memory).numpy().reshape(*stacks.shape[:-3], -1)
+
+    def act(self, observation: ArrayLike, epsilon: float = 0.0) -> Any:
+        """The best action, or with probability `epsilon` a random one: an int, or an array for a batch."""
+        best = self.q_values(observation).argmax(-1)
+        actions = policy.epsilon_greedy(np.atleast_1d(best), self.action_count, epsilon, self._rng)
+        return actions if best.ndim else int(actions[0])
+
+    def make_env(self, **options: Any) -> gymnasium.Env[Any, Any]:
+        """The agent's game under its own rules, in Gymnasium's wrappers. `options` go to `gymnasium.make`."""
+        extras.require("cv2", "Gymnasium's Atari preprocessing")
+
+        import ale_py
+        import gymnasium
+
+        gymnasium.register_envs(ale_py)
+        rules = self.protocol
+        usual: dict[str, Any] = {
+            "frameskip": 1,
+            "repeat_action_probability": rules.sticky_actions,
+            "full_action_space": rules.full_actions,
+            "max_num_frames_per_episode": rules.max_frames,
+        }
+        env = gymnasium.make(f"ALE/{self.game}-v5", **usual | options)
+        env = gymnasium.wrappers.AtariPreprocessing(env, rules.noop_max, rules.frame_skip)
+        stacked = gymnasium.wrappers.FrameStackObservation(env, self.frame_stack, padding_type="zero")
+        return cast("gymnasium.Env[Any, Any]", stacked)
+
+    def _stacks(self, given: NDArray[Any]) -> NDArray[np.uint8]:
+        wanted = (self.frame_stack, SCREEN_SIZE, SCREEN_SIZE)
+        stacks = given[..., 0] if given.shape[-4:] == (*wanted, 1) else given
+        if self.frame_stack == 1 and stacks.shape == wanted[1:]:
+            stacks = stacks[None]
+        if stacks.shape[-3:] == (*wanted[1:], self.frame_stack):  # as SB3's vector environments give them
+            stacks = np.moveaxis(stacks, -1, -3)
+        if stacks.shape[-3:] != wanted or stacks.ndim > 4 or not stacks.size:
+            raise UserError(
+                f"The agent takes observations of shape {wanted}, not {given.shape}; use `make_env()`, or "
+                "wrap the environment in AtariPreprocessing and FrameStackObservation."
+            )
+        if stacks.dtype == np.uint8:
+            return stacks
+        if stacks.dtype.kind == "f" and stacks.max() <= 1:  # `scale_obs=True`
+            stacks = stacks * 255
+        if not 0 <= stacks.min() <= stacks.max() <= 255:
+            raise UserError("The agent takes pixels from 0 to 255, or from 0 to 1; do not normalise them.")
+        return np.asarray(np.rint(stacks), np.uint8)

@@ -1,0 +1,1 @@
+"""Choosing a device, and the speed that is put around the algorithm from outside."""

@@ -1,1 +1,0 @@
-"""The work that needs torch: training, evaluating, playing and benchmarking."""

@@ -1,0 +1,69 @@
+"""A sweep as a process: it starts cells as there is room, and keeps why any failed."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from pathlib import Path
+
+from dqn_tui.sweeps import cluster
+from dqn_tui.sweeps.cell import run_cell
+from dqn_tui.sweeps.directory import Outcomes, Sweep
+from dqn_tui.sweeps.grid import Cell
+from dqn_tui.sweeps.resources import Grant, Pool
+from dqn_tui.text.errors import explain
+
+
+def _schedule_here(
+    sweep: Sweep, cells: Sequence[Cell], most: int | None, stopping: Callable[[], bool]
+) -> Iterator[tuple[Cell, str]]:
+    """Yields each cell as it ends, with why it failed, if it did."""
+    pool, waiting = Pool.here([cell.settings for cell in cells], most), list(cells)
+    running: dict[Future[None], tuple[Cell, Grant]] = {}
+    with ThreadPoolExecutor(len(cells)) as threads:
+        while True:
+            for grant in [] if stopping() else pool.room_for([cell.settings for cell in waiting]):
+                pool.take(grant)
+                cell = waiting.pop(0)
+                future = threads.submit(run_cell, sweep.run(cell).path, grant.settings, stopping)
+                running[future] = (cell, grant)
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                cell, grant = running.pop(future)
+                pool.give_back(grant)
+                yield cell, explain(error) if (error := future.exception()) else ""
+
+
+def supervise(sweep: Sweep) -> None:
+    """The caller holds the sweep's lock. SIGTERM and SIGINT save and stop every cell."""
+    signalled, outcomes, plan = threading.Event(), Outcomes(), sweep.plan()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: signalled.set())
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+    def stopping() -> bool:
+        return signalled.is_set() or sweep.stop_file.exists()
+
+    def note(text: str) -> None:
+        outcomes.note = text
+        sweep.write_outcomes(outcomes)
+
+    if not (cells := [cell for cell in plan.cells if not sweep.done(cell)]):
+        return
+    try:
+        for cell, problem in (
+            cluster.schedule(sweep, cells, plan.ray, stopping, note)
+            if plan.ray
+            else _schedule_here(sweep, cells, plan.jobs, stopping)
+        ):
+            outcomes.ended[cell.name] = problem
+            sweep.write_outcomes(outcomes)
+    except Exception as error:
+        outcomes.problem = explain(error)
+        sweep.write_outcomes(outcomes)
+
+
+if __name__ == "__main__":
+    supervise(Sweep(Path(sys.argv[1])))

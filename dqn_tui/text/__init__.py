@@ -1,0 +1,1 @@
+"""Errors, counts, sizes and durations, in words for people."""

@@ -1,0 +1,1 @@
+"""The process around the loop: commands, checkpoints, history, evaluations and the game on show."""

@@ -1,0 +1,1 @@
+"""What talks to the terminal itself, and so all that touches the private parts of Textual."""
