@@ -3,12 +3,14 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from dqn_tui.config.version import VERSION
+
 if TYPE_CHECKING:
     from dqn_tui.api import load_agent, train
     from dqn_tui.text.errors import UserError
 
 __all__ = ["UserError", "load_agent", "train"]
-__version__ = "0.2.1"
+__version__ = VERSION
 
 
 def __getattr__(name: str) -> object:

@@ -2,31 +2,47 @@
 
 import os
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dqn_tui.atari import games
-from dqn_tui.config import fields, presets
+from dqn_tui.config import catalogue, plugins, presets, reading
 from dqn_tui.runs import launch, link
 from dqn_tui.runs.messages import Command, State
 from dqn_tui.runs.progress import Printer
-from dqn_tui.text.errors import UserError
+from dqn_tui.text.errors import UserError, blaming_plugins
 
 if TYPE_CHECKING:
-    from dqn_tui.agents.trained import Agent
+    from dqn_tui.agents.trained import TrainedAgent
+
+type Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def _read(files: Files) -> tuple[plugins.Plugin, ...]:
+    return plugins.read([files] if isinstance(files, str | os.PathLike) else files)
 
 
 def train(
-    game: str, *, run_dir: str | os.PathLike[str] | None = None, progress: bool = True, **settings: object
+    game: str,
+    *,
+    run_dir: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+    plugin: Files = (),
+    **settings: object,
 ) -> Path:
     """Train as `dqn-tui --headless` does, and give the run's directory when it has finished or stopped.
 
     The trainer is a process of its own, so the caller's signals, threads and memory are left alone.
     An interrupt saves and stops it. A refusal or a crash raises `UserError`.
     """
-    values = fields.read_table(settings, "train()") | {"game": games.find(game)}
-    chosen = presets.build(values)
-    target = launch.train(chosen, None if run_dir is None else Path(run_dir).expanduser())
+    code = _read(plugin)
+    values = reading.read_table(settings, "train()", catalogue.with_plugins(code).fields) | {
+        "game": games.find(game)
+    }
+    chosen = presets.build(values, code)
+    presets.check_used(code, [chosen])
+    target = launch.train(chosen, None if run_dir is None else Path(run_dir).expanduser(), code)
     run, trainer = (target.run, target.spawn()) if isinstance(target, launch.Claim) else (target, None)
     printer = Printer(chosen, f"Run directory: {run}\n", lambda text: print(text, end="", flush=True))
     try:
@@ -48,9 +64,13 @@ def train(
     return run.path
 
 
-def load_agent(path: str | os.PathLike[str], game: str | None = None, *, seed: int | None = None) -> Agent:
+def load_agent(
+    path: str | os.PathLike[str], game: str | None = None, *, seed: int | None = None, plugin: Files = ()
+) -> TrainedAgent:
     """A run, a weights file, or with `game`, a DQN of SB3 or CleanRL. `seed` is for random actions."""
     from dqn_tui.agents import loading
-    from dqn_tui.agents.trained import Agent
+    from dqn_tui.agents.trained import TrainedAgent
 
-    return Agent(loading.read(loading.find(os.fspath(path)), games.find(game) if game else None), seed)
+    weights = loading.read(loading.find(os.fspath(path)), games.find(game) if game else None, _read(plugin))
+    with blaming_plugins():
+        return TrainedAgent(weights, seed)

@@ -13,24 +13,24 @@ import numpy as np
 import pytest
 import torch
 
-from dqn_tui.agent import hardware
-from dqn_tui.agent.dqn import Agent
-from dqn_tui.agent.network import Network
 from dqn_tui.atari.emulator import Emulator
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.cli import main
-from dqn_tui.config import presets
+from dqn_tui.config import importing, presets
 from dqn_tui.config.architecture import Architecture
-from dqn_tui.config.fields import FIELDS
+from dqn_tui.config.fields import typed
+from dqn_tui.devices import hardware, placement, precision
+from dqn_tui.dqn.loop import Loop
+from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.runs import link, tensorfile, weights
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import Command
-from dqn_tui.trainer.train import Training
 
 COMMAND = [sys.executable, "-m", "dqn_tui"]
 SMALL = {
     "game": "Breakout",
     "device": "cpu",
+    "compile": False,
     "envs": 2,
     "batch_size": 4,
     "update_period_steps": 8,
@@ -65,18 +65,19 @@ started = []
 def _small(changes):
     chosen = presets.PRESETS[changes.get("preset", "nature")] | changes
     periods = {
-        "epsilon_decay_steps": not chosen.get("noisy"),
+        "epsilon_decay_steps": chosen.get("exploration", "held") in ("epsilon_greedy", "held"),
         "target_period_steps": chosen.get("target_network", 1),
     }
     return SMALL | {name: 100 for name, used in periods.items() if used} | changes
 
 
-def small(**changes):
-    return presets.build(_small(changes))
+def small(code=(), **changes):
+    importing.load(code)
+    return presets.build(_small(changes), code)
 
 
 def flags(**changes):
-    return [word for name, value in _small(changes).items() for word in FIELDS[name].typed(value).split()]
+    return [word for name, value in _small(changes).items() for word in typed(name, value).split()]
 
 
 def cli(*arguments):
@@ -99,11 +100,8 @@ def call(*arguments):
 def store_agent(path="agent.safetensors", game="Breakout", actions=4, frames=400, **shape):
     """An untrained agent whose Q-values differ from state to state."""
     shape = Architecture(actions=actions, **shape)
-    drawn = Network(shape, torch.float32).initial_weights(0, 0.5)
-    tensors = {name: (tensor * 2.5).numpy() for name, tensor in drawn.items()}
-    tensors["output.weight"] = (
-        np.random.default_rng(0).normal(0, 0.05, tensors["output.weight"].shape).astype("f4")
-    )
+    torch.manual_seed(0)
+    tensors = {name: (tensor * 2.5).numpy() for name, tensor in QNetwork(shape).state_dict().items()}
     tensorfile.write(Path(path), weights.Header(game, Protocol(max_frames=frames), shape, 1234), tensors)
     return Path(path)
 
@@ -149,17 +147,32 @@ def emulator_for(settings):
     )
 
 
-def training_for(settings, journal=lambda row: None, notify=print):
-    """A Breakout training whose games have not started."""
-    host = hardware.choose(settings.device, settings.precision, settings.threads)
-    return Training(settings, Agent(settings, 4, host, notify), journal)
+def hardware_for(settings):
+    return hardware.choose(settings.device, settings.precision, settings.threads)
 
 
-def train_until(training, step):
-    games = []
-    while training.step < step:
-        games += training.play_round()
-    return games
+def loop_for(settings, journal=lambda row, rewards: None, actions=4):
+    """A loop whose games, Breakout's by default, have not started."""
+    host = hardware_for(settings)
+    online = precision.move(placement.initial_q_network(settings, actions), host.device, host.dtype)
+    return Loop(placement.make_agent(settings, online), journal)
+
+
+def started_loop(settings, journal=lambda row, rewards: None):
+    loop = loop_for(settings, journal)
+    loop.start(emulator_for(settings))
+    return loop
+
+
+def train_until(loop, step, play_round=None):
+    while loop.step < step:
+        (play_round or loop.play_round)()
+
+
+def all_transitions(replay):
+    """Oldest first, as one minibatch."""
+    batches = replay.at(torch.arange(int(replay.size))[None].to(replay.device))
+    return type(batches)(*(field[0] for field in batches))
 
 
 def assert_same_tensors(ours, theirs):

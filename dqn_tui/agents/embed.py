@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dqn_tui.agents import loading
-from dqn_tui.config import extras
+from dqn_tui.config import extras, plugins
 from dqn_tui.config.streams import Stream
 from dqn_tui.runs import packing
 from dqn_tui.runs.mapping import Failure, Map, News, Progress, Request
@@ -30,7 +30,7 @@ _PLAYING_SHARE = 0.6  # of the job's time
 
 def check(agent: Weights) -> None:
     extras.require("sklearn", "The map")
-    if agent.header.network.kind == "linear":
+    if agent.header.architecture.network == "linear":
         raise UserError("A linear network has no hidden layer to map; give another agent.")
 
 
@@ -45,8 +45,7 @@ def embed(agent: Weights, request: Request, report: Callable[[Progress], None]) 
     for state in range(request.states):
         for _ in range(_STRIDE):
             view = player.step(request.epsilon)
-        assert player.judgement
-        activations.append(player.judgement.activations)
+        activations.append(player.features)
         values.append(max(view.q_values))
         views.append(packing.pack(view))
         if state % 50 == 0:
@@ -98,7 +97,11 @@ def main() -> None:
         pipe.send_bytes(msgspec.msgpack.encode(news))
 
     try:
-        send(embed(loading.read(Path(request.path), request.game), request, send))
+        folder = Path(request.plugin_folder) if request.plugin_folder else None
+        agent = loading.read(
+            loading.Source(Path(request.path), folder), request.game, plugins.read(request.plugins)
+        )
+        send(embed(agent, request, send))
     except Exception as error:
         send(Failure(explain(error)))
 

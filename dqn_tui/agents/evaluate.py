@@ -1,21 +1,26 @@
 """Whole games under a fixed protocol, played side by side on emulators of their own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
-from dqn_tui.agent import cuda, hardware, policy
-from dqn_tui.agent.network import Network
+from dqn_tui.agents import networks
 from dqn_tui.atari import scores
 from dqn_tui.atari.emulator import Emulator, Step
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.atari.scores import Reference
 from dqn_tui.config.settings import Settings
 from dqn_tui.config.streams import Stream
+from dqn_tui.devices import hardware
+from dqn_tui.devices.hardware import Hardware
+from dqn_tui.devices.randomness import OwnGenerator
+from dqn_tui.dqn.exploration.epsilon_greedy import epsilon_greedy
+from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.runs.weights import Weights
 
 _MAX_AT_ONCE = 32
@@ -30,20 +35,22 @@ class Evaluator:
         self._emulators: list[Emulator] = []
 
     def play(
-        self, network: Network | None, episodes: int, epsilon: float, entropy: Sequence[int]
+        self, network: QNetwork | None, episodes: int, epsilon: float, entropy: Sequence[int]
     ) -> Iterator[list[float]]:
         """Works in short slices, and after each yields the scores so far. To cancel, stop asking."""
         finished: list[float] = []
-        rng = np.random.default_rng(entropy)
+        rng, generator = np.random.default_rng(entropy), OwnGenerator(Stream.TORCH.torch_seed(sum(entropy)))
         while len(finished) < episodes:
             count = min(episodes - len(finished), _MAX_AT_ONCE)
             playing: dict[Emulator, Step] = {}
             for _ in self._start(playing, rng.integers(2**32, size=(count, 1)).tolist()):
                 yield finished
-            memory = network.new_memory(count) if network else torch.empty(count, 0)
+            hidden_state = network.initial_state(count) if network else torch.empty(count, 0)
             while playing:
-                steps = self._step(list(playing), self._choose(network, memory, playing, epsilon, rng))
-                memory = memory[[not step.ended[0] for step in steps.values()]]
+                with generator:
+                    q_values = self._q_values(network, hidden_state, playing.values())
+                steps = self._step(list(playing), epsilon_greedy(q_values, epsilon, rng)[0])
+                hidden_state = hidden_state[[not step.ended[0] for step in steps.values()]]
                 finished += [float(step.scores[0]) for step in steps.values() if step.ended[0]]
                 playing = {emulator: step for emulator, step in steps.items() if not step.ended[0]}
                 yield finished
@@ -64,21 +71,15 @@ class Evaluator:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _choose(
-        self,
-        network: Network | None,
-        memory: torch.Tensor,
-        playing: dict[Emulator, Step],
-        epsilon: float,
-        rng: np.random.Generator,
-    ) -> NDArray[np.int64]:
-        """Without a network, `epsilon` must be 1."""
-        best = np.zeros(len(playing), np.int64)
-        if network:
-            stacks = torch.from_numpy(np.concatenate([step.stacks for step in playing.values()]))
-            with cuda.fixed_kernels():
-                best = policy.q_values(network, stacks.to(memory.device), memory).argmax(1).cpu().numpy()
-        return policy.epsilon_greedy(best, len(self._emulators[0].action_names), epsilon, rng)
+    @torch.no_grad()
+    def _q_values(
+        self, network: QNetwork | None, hidden_state: Tensor, steps: Collection[Step]
+    ) -> NDArray[np.float32]:
+        """Without a network they are all zero, and `epsilon` must be 1."""
+        if network is None:
+            return np.zeros((len(steps), len(self._emulators[0].action_names)), np.float32)
+        stacks = torch.from_numpy(np.concatenate([step.stacks for step in steps]))
+        return network.q_values(stacks.to(network.device), hidden_state).cpu().numpy()
 
     def _step(self, emulators: list[Emulator], actions: NDArray[np.int64]) -> dict[Emulator, Step]:
         """No more emulators run at once than there are cores for."""
@@ -104,19 +105,27 @@ class Report(msgspec.Struct, frozen=True):
     protocol: dict[str, object]
 
 
+def prepare(device: str, precision: str, threads: int) -> Hardware:
+    """Set this process up to evaluate."""
+    host = hardware.choose(device, precision, threads)
+    hardware.keep_freed_memory()
+    # With every core, one busy neighbour stalls them all.
+    hardware.tune_thread(max(1, min(host.torch_threads // 2, 2)))
+    torch.backends.cudnn.benchmark = False  # the batch shrinks as games end, and each size would be searched
+    return host
+
+
 def evaluate(weights: Weights | None, settings: Settings) -> Iterator[Report]:
     """Fresh games for stored weights, or for random play. Yields a report whenever a game ends."""
     game, episodes, epsilon = settings.game, settings.eval_episodes, settings.eval_epsilon
-    host = hardware.choose(settings.device, settings.precision, settings.threads)
-    hardware.keep_freed_memory()
-    hardware.tune_thread(min(host.torch_threads, 2))  # with every core, one busy neighbour stalls them all
+    host = prepare(settings.device, settings.precision, settings.threads)
     protocol, network = RANDOM_BASELINE, None
     if weights:
         protocol = weights.header.protocol
-        network = Network.holding(weights.header.network, weights.tensors, host.dtype).to(host.device)
+        network = networks.for_evaluation(weights, host.device, host.dtype)
     paper = scores.reference(game, protocol)
     rules = {**msgspec.structs.asdict(protocol), "epsilon": epsilon, "episodes": episodes}
-    evaluator = Evaluator(game, protocol, network.shape.stack if network else 1, host.cores)
+    evaluator = Evaluator(game, protocol, network.architecture.stack if network else 1, host.cores)
     reported = 0
     for finished in evaluator.play(
         network, episodes, epsilon, Stream.FRESH_EVALUATION.entropy(settings.seed)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.architecture import Architecture
-from dqn_tui.config.fields import FIELDS
+from dqn_tui.config.catalogue import FIELDS
 from dqn_tui.runs.weights import Header, Weights
 from dqn_tui.text import units
 from dqn_tui.text.errors import Damaged, UserError
@@ -28,11 +28,11 @@ MAX_BYTES = 100_000_000  # unpacked; the paper's network and its target take 14 
 
 _PROTOCOL = Protocol(fire_start=True)
 _SB3 = {
-    "conv1": "q_net.features_extractor.cnn.0",
-    "conv2": "q_net.features_extractor.cnn.2",
-    "conv3": "q_net.features_extractor.cnn.4",
-    "dense": "q_net.features_extractor.linear.0",
-    "output": "q_net.q_net.0",
+    "network.conv1": "q_net.features_extractor.cnn.0",
+    "network.conv2": "q_net.features_extractor.cnn.2",
+    "network.conv3": "q_net.features_extractor.cnn.4",
+    "network.dense": "q_net.features_extractor.linear.0",
+    "head.output.linear": "q_net.q_net.0",
 }
 _CLEANRL = {name: f"network.{index}" for name, index in zip(_SB3, (0, 2, 4, 7, 9), strict=True)}
 
@@ -59,7 +59,9 @@ def read(path: Path, game: str | None) -> Weights:
     ):
         raise _other_network(path)
     tensors = _translate(path, _load(path, state_file))
-    shape = Architecture(actions=len(tensors["output.bias"]), stack=tensors["conv1.weight"].shape[1])
+    shape = Architecture(
+        actions=len(tensors["head.output.linear.bias"]), stack=tensors["network.conv1.weight"].shape[1]
+    )
 
     from dqn_tui.atari.emulator import Emulator
 
@@ -116,7 +118,7 @@ def _load(path: Path, state_file: bytes) -> object:
 def _translate(path: Path, state: object) -> dict[str, NDArray[np.float32]]:
     import torch
 
-    from dqn_tui.agent.network import Network
+    from dqn_tui.dqn.q_network import QNetwork
 
     if not isinstance(state, dict):
         raise _other_network(path)
@@ -130,14 +132,17 @@ def _translate(path: Path, state: object) -> dict[str, NDArray[np.float32]]:
     tensors = {ours: state[theirs] for ours, theirs in names.items()}
     if not all(isinstance(t, torch.Tensor) and t.layout is torch.strided for t in tensors.values()):
         raise _other_network(path)
-    actions, stack = tensors["output.bias"].numel(), tensors["conv1.weight"].numel() // (32 * 8 * 8)
+    actions, stack = (
+        tensors["head.output.linear.bias"].numel(),
+        tensors["network.conv1.weight"].numel() // (32 * 8 * 8),
+    )
     if not (0 < actions <= 18 and 0 < stack <= (FIELDS["frame_stack"].most or 0)):
         raise _other_network(path)
     arrays = {}
-    for name, ours in Network(Architecture(actions=actions, stack=stack), torch.float32).named_parameters():
-        if tensors[name].shape != (ours.flatten(1) if name == "dense.weight" else ours).shape:
+    for name, ours in QNetwork(Architecture(actions=actions, stack=stack)).named_parameters():
+        if tensors[name].shape != ours.shape:
             raise _other_network(path)
-        arrays[name] = tensors[name].detach().float().reshape(ours.shape).numpy()
+        arrays[name] = tensors[name].detach().float().numpy()
         if not np.isfinite(arrays[name]).all():
             raise Damaged(path, "its weights are not finite")
     return arrays

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from dqn_tui.agent import policy
-from dqn_tui.agent.network import Network
+from dqn_tui.agents import networks
 from dqn_tui.atari.protocol import SCREEN_SIZE
 from dqn_tui.config import extras
+from dqn_tui.dqn.exploration.epsilon_greedy import epsilon_greedy
 from dqn_tui.runs.weights import Weights
 from dqn_tui.text.errors import UserError
 
@@ -17,34 +17,36 @@ if TYPE_CHECKING:
     import gymnasium
 
 
-class Agent:
+class TrainedAgent:
     """Computes on the CPU in float32, with a noisy network's mean weights."""
 
     def __init__(self, weights: Weights, seed: int | None = None) -> None:
         header = weights.header
         self.game, self.protocol, self.step = header.game, header.protocol, header.step
-        self.frame_stack, self.action_count = header.network.stack, header.network.actions
-        self._network = Network.holding(header.network, weights.tensors, torch.float32)
+        self.frame_stack, self.action_count = header.architecture.stack, header.architecture.actions
+        self._q_network = networks.for_evaluation(weights)
         self._rng = np.random.default_rng(seed)
         self.reset()
 
     def reset(self) -> None:
-        """Clear a recurrent agent's memory, as a new game begins. Other agents have none."""
-        self._memory = self._network.new_memory(0)
+        """Clear a recurrent agent's hidden state, as a new game begins. Other agents have none."""
+        self._hidden_state = self._q_network.initial_state(0)
 
     def q_values(self, observation: ArrayLike) -> NDArray[np.float32]:
         """[stack, 84, 84] to [actions], or a batch to [N, actions]. A recurrent agent moves on a step."""
         stacks = self._stacks(np.asarray(observation))
         batch = torch.tensor(np.ascontiguousarray(stacks)).reshape(-1, *stacks.shape[-3:])
-        if len(self._memory) != len(batch):
-            self._memory = self._network.new_memory(len(batch))
-        return policy.q_values(self._network, batch, self._memory).numpy().reshape(*stacks.shape[:-3], -1)
+        if len(self._hidden_state) != len(batch):
+            self._hidden_state = self._q_network.initial_state(len(batch))
+        with torch.no_grad():
+            q_values = self._q_network.q_values(batch, self._hidden_state)
+        return q_values.numpy().reshape(*stacks.shape[:-3], -1)
 
     def act(self, observation: ArrayLike, epsilon: float = 0.0) -> Any:
         """The best action, or with probability `epsilon` a random one: an int, or an array for a batch."""
-        best = self.q_values(observation).argmax(-1)
-        actions = policy.epsilon_greedy(np.atleast_1d(best), self.action_count, epsilon, self._rng)
-        return actions if best.ndim else int(actions[0])
+        q_values = self.q_values(observation)
+        actions, _ = epsilon_greedy(np.atleast_2d(q_values), epsilon, self._rng)
+        return actions if q_values.ndim > 1 else int(actions[0])
 
     def make_env(self, **options: Any) -> gymnasium.Env[Any, Any]:
         """The agent's game under its own rules, in Gymnasium's wrappers. `options` go to `gymnasium.make`."""

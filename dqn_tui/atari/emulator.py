@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dqn_tui.atari import games
 from dqn_tui.atari.protocol import Protocol
+from dqn_tui.atari.workers import Workers
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
@@ -51,13 +52,22 @@ def _seeds(entropy: Sequence[int], count: int) -> NDArray[np.int64]:
     return np.random.default_rng(entropy).integers(1, 2**31, count)
 
 
+def native(
+    game: str, protocol: Protocol, stack: int, count: int = 1, threads: int = 1
+) -> ale_py.AtariVectorEnv:
+    return _make(game, protocol, count, threads, stack_num=stack, frameskip=protocol.frame_skip)
+
+
 class Emulator:
     """Making one holds the interpreter for about 0.1 s a game. Nothing else here holds it."""
 
-    def __init__(self, game: str, protocol: Protocol, stack: int, count: int = 1, threads: int = 1) -> None:
-        self.count = count
-        self._env = _make(game, protocol, count, threads, stack_num=stack, frameskip=protocol.frame_skip)
-        self.action_names = tuple(action.name for action in self._env.ale.get_action_set())
+    def __init__(
+        self, game: str, protocol: Protocol, stack: int, count: int = 1, cores: int = 1, workers: bool = False
+    ) -> None:
+        """With `workers`, the games run in other processes, and none waits for another's reset."""
+        self.count, here = count, native(game, protocol, stack, 1 if workers else count, cores)
+        self._env = Workers(game, protocol, stack, count, cores) if workers else here
+        self.action_names = tuple(action.name for action in here.ale.get_action_set())
         self._fire_start = protocol.fire_start and self.action_names[1] == "FIRE"
 
     def reset(self, entropy: Sequence[int]) -> Step:
@@ -78,6 +88,10 @@ class Emulator:
         starting = self._life_steps < len(_LIFE_START)
         return np.where(starting, _LIFE_START.take(self._life_steps, mode="clip"), actions)
 
+    def step(self, actions: NDArray[np.int64]) -> Step:
+        self.send(actions)
+        return self.receive()
+
     def send(self, actions: NDArray[np.int64]) -> None:
         """Begin a step in the emulator's own threads."""
         self._env.send(actions)
@@ -91,14 +105,14 @@ class Emulator:
             stacks=stacks,
             rewards=rewards,
             scores=np.where(going_on, last.scores + rewards, 0),
-            lengths=(last.lengths + 1) * going_on,
+            lengths=np.where(going_on, last.lengths + 1, 0),
             lives=info["lives"],
             life_lost=(info["lives"] < last.lives) & going_on,
             game_over=game_over,
             ended=game_over | cut,
         )
         if self._fire_start:
-            self._life_steps = np.where(self._last.life_lost, 0, self._life_steps * going_on + 1)
+            self._life_steps = np.where(self._last.life_lost, 0, np.where(going_on, self._life_steps + 1, 1))
         return self._last
 
 

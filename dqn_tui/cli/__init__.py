@@ -5,13 +5,18 @@ import signal
 import sys
 
 from dqn_tui.cli import parser
-from dqn_tui.text.errors import UserError
+from dqn_tui.devices import machine
+from dqn_tui.text.errors import UserError, blaming_plugins
 
 
 def main() -> None:
     try:
         options = parser.parse(sys.argv[1:])
-        status = getattr(importlib.import_module(f"dqn_tui.cli.{options.family}"), options.command)(options)
+        machine.limit_spinning()
+        with blaming_plugins():
+            status = getattr(importlib.import_module(f"dqn_tui.cli.{options.family}"), options.command)(
+                options
+            )
         sys.stdout.flush()
     except UserError as error:
         print(error, file=sys.stderr)

@@ -19,19 +19,20 @@ from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
 
 if TYPE_CHECKING:
+    from dqn_tui.agents.loading import Source
     from dqn_tui.runs.weights import Weights
 
 
-def _open(options: Namespace) -> tuple[Path, Weights, Settings]:
+def _open(options: Namespace) -> tuple[Source, Weights, Settings]:
     """The agent, and the settings that were given for playing it."""
     from dqn_tui.agents import loading
 
-    values, path = given(options), loading.find(options.agent)
-    agent = loading.read(path, values.get("game"))
-    return path, agent, presets.build(values | {"game": agent.header.game})
+    values, source = given(options), loading.find(options.agent)
+    agent = loading.read(source, values.get("game"), options.plugins)
+    return source, agent, presets.build(values | {"game": agent.header.game})
 
 
-def _source(path: Path) -> str:
+def _title(path: Path) -> str:
     from dqn_tui.agents import loading
 
     if path == loading.BUNDLED_FILE:
@@ -60,8 +61,8 @@ def eval(options: Namespace) -> int:
             )
         chosen = presets.build(values | {"eval_epsilon": 1.0})
     else:
-        path, agent, chosen = _open(options)
-        player = f"{path}" + (f" (step {agent.header.step:,})" if agent.header.step else "")
+        source, agent, chosen = _open(options)
+        player = f"{source.path}" + (f" (step {agent.header.step:,})" if agent.header.step else "")
 
     from dqn_tui.agents.evaluate import evaluate
 
@@ -75,7 +76,7 @@ def eval(options: Namespace) -> int:
 
 
 def watch(options: Namespace) -> int:
-    path, agent, chosen = _open(options)
+    source, agent, chosen = _open(options)
     _need_terminal("watch", "use `ssh -t`, or make a GIF with `dqn-tui record`")
 
     from dqn_tui.agents.player import Player
@@ -85,7 +86,7 @@ def watch(options: Namespace) -> int:
     player, epsilon = Player.of_agent(agent, saliency=True), chosen.eval_epsilon
     first = player.start(_entropy(options), epsilon)
     return session.run_app(
-        Watch(agent.header, _source(path), first, lambda: player.step(epsilon), options.render)
+        Watch(agent.header, _title(source.path), first, lambda: player.step(epsilon), options.render)
     )
 
 
@@ -142,14 +143,23 @@ def record(options: Namespace) -> int:
 def embed(options: Namespace) -> int:
     if options.output:
         check_output(options, ".png")
-    path, agent, chosen = _open(options)
+    source, agent, chosen = _open(options)
 
     from dqn_tui.agents import embed
     from dqn_tui.runs import mapping, packing
 
     embed.check(agent)
     cores = max(1, min(machine.cores() // 2, 8))  # its threads wait for each other, and so for a busy core
-    request = mapping.Request(str(path), chosen.eval_epsilon, chosen.game, options.states, chosen.seed, cores)
+    request = mapping.Request(
+        str(source.path),
+        chosen.eval_epsilon,
+        chosen.game,
+        options.states,
+        chosen.seed,
+        cores,
+        plugins=tuple(options.plugin or ()),
+        plugin_folder=str(source.plugin_folder) if source.plugin_folder else None,
+    )
     if options.output:
         from dqn_tui.render import map_figure
 
@@ -172,7 +182,7 @@ def embed(options: Namespace) -> int:
     from dqn_tui.ui import session
     from dqn_tui.ui.apps.embed import Embed
 
-    status = session.run_app(Embed(chosen.game, _source(path), mapper, options.render))
+    status = session.run_app(Embed(chosen.game, _title(source.path), mapper, options.render))
     if isinstance(mapper.news, mapping.Failure):
         raise UserError(mapper.news.text)
     return status
@@ -185,6 +195,6 @@ def export(options: Namespace) -> int:
     from dqn_tui.runs import tensorfile
 
     with refusing_disk(options.output):
-        tensorfile.write(options.output, *(agent if options.exact else agent.for_play("float16")))
+        tensorfile.write(options.output, *(agent if options.exact else agent.for_play()))
     output.print_written(options.output, f"{agent.header.game} at step {agent.header.step:,}")
     return 0

@@ -9,19 +9,28 @@ from pathlib import Path
 from typing import Any
 
 from dqn_tui.atari import games
-from dqn_tui.config import fields
+from dqn_tui.config import catalogue, presets, reading
+from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
 
 
 def given(options: Namespace) -> dict[str, Any]:
     """The settings that were given, by flag or by file, with the game under its proper name."""
-    values = fields.read_toml(options.config) if getattr(options, "config", None) else {}
+    fields, values = catalogue.with_plugins(options.plugins).fields, {}
+    if getattr(options, "config", None):
+        table = reading.load_toml(options.config)
+        if (needed := reading.take_plugins(table, options.config)) and not options.plugins:
+            raise UserError(
+                f"{options.config} is of a run with {units.printable(needed[0][0])}, which is code; "
+                "if you trust it, give it with --plugin."
+            )
+        values = reading.read_table(table, options.config, fields)
     if values.get("preset", preset := getattr(options, "preset", None)) != preset and preset:
         raise UserError(
             f"{options.config} holds the settings of the {values['preset']} preset, which would override "
             f"those of --preset {preset}; leave out one of the two."
         )
-    values |= {name: value for name, value in vars(options).items() if name in fields.FIELDS}
+    values = presets.overlay(values, {name: value for name, value in vars(options).items() if name in fields})
     if "game" in values:
         options.typed_game, values["game"] = values["game"], games.find(values["game"])
     return values

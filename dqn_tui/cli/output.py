@@ -63,6 +63,11 @@ def print_activity(text: str) -> None:
         print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
 
 
+def print_notice(text: str) -> None:
+    print_activity("")
+    print(text, file=sys.stderr)
+
+
 def print_written(path: Path, what: str) -> None:
     print(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB): {what}.")
 
@@ -122,7 +127,10 @@ def print_evaluation(report: Report, player: str) -> None:
 def print_bench(result: Result) -> None:
     note = f" ({result.device_note})" if result.device_note else ""
     print(f"{result.game}, {result.preset}, {result.envs} games, on {result.device}{note}")
-    print(f"in {result.precision} with {result.cores} cores\n")
+    mode = ("compiled" if result.compiled else "not compiled") + (
+        ", as CUDA graphs" if result.cuda_graph else ""
+    )
+    print(f"in {result.precision} with {result.cores} cores, {mode}\n")
     print_table(
         [
             ("Training", f"{result.steps_per_second:,.0f} steps/s"),
@@ -132,7 +140,7 @@ def print_bench(result: Result) -> None:
         ],
         "<>",
     )
-    print("\nOne round, each part timed by itself. In training, they overlap.")
+    print("\nOne round, each part timed by itself. On a GPU, they overlap.")
     total = sum(result.round_milliseconds.values())
     print_table(
         [(part, f"{ms:.2f} ms", f"{ms / total:.0%}") for part, ms in result.round_milliseconds.items()], "<>>"

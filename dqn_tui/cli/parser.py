@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import dqn_tui
-from dqn_tui.config.fields import FIELDS, STATES, USUAL_STICKINESS, Field
+from dqn_tui.config import catalogue, plugins
+from dqn_tui.config.catalogue import FIELDS
+from dqn_tui.config.fields import STATES, USUAL_STICKINESS, Field
+from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.settings import RESUMABLE
 from dqn_tui.text.errors import UserError, suggestion
 
@@ -40,11 +43,12 @@ _METAVARS = {int: "N", float: "X"}
 
 
 class _Parser(argparse.ArgumentParser):
-    def __init__(self, command: str, **options: Any) -> None:
+    def __init__(self, command: str, code: tuple[Plugin, ...], **options: Any) -> None:
         prog = "dqn-tui" if command == "train" else f"dqn-tui {command}"
         layout = partial(argparse.RawDescriptionHelpFormatter, max_help_position=32)
         super().__init__(prog, allow_abbrev=False, formatter_class=layout, **options)
-        self.set_defaults(command=command, family=_FAMILIES.get(command, "runs"))
+        self.set_defaults(command=command, family=_FAMILIES.get(command, "runs"), plugins=code)
+        self.fields = catalogue.with_plugins(code).fields
 
     def error(self, message: str) -> NoReturn:
         message = message.removeprefix("argument ").replace(": expected one argument", " needs a value")
@@ -56,7 +60,10 @@ class _Parser(argparse.ArgumentParser):
         flag, value = flag or field.flag, field.default
         note = f" (default {value:,})" if type(value) is int else f" (default {value})"
         text = field.description + (note if default and field.name != "game" else "")
-        options: dict[str, Any] = {"dest": field.name, "help": text if shown else argparse.SUPPRESS}
+        options: dict[str, Any] = {
+            "dest": field.name,
+            "help": text.replace("%", "%%") if shown else argparse.SUPPRESS,
+        }
         if field.kind is bool:
             options["action"] = argparse.BooleanOptionalAction
         else:
@@ -64,12 +71,17 @@ class _Parser(argparse.ArgumentParser):
             options["metavar"] = "|".join(field.choices) or _METAVARS.get(field.kind, field.name.upper())
         if field.name == "sticky_actions":
             options |= {"nargs": "?", "const": USUAL_STICKINESS}
-        self.add_argument(flag, default=argparse.SUPPRESS if field.name in FIELDS else value, **options)
+        self.add_argument(flag, default=argparse.SUPPRESS if field.name in self.fields else value, **options)
 
     def add_settings(self, shown: Iterable[str], default: bool = True) -> None:
         self.add_argument("--config", type=_path, metavar="FILE.toml", help="settings; flags override them")
-        for field in FIELDS.values():
+        self.add_plugin()
+        for field in self.fields.values():
             self.add_setting(field, shown=field.name in shown, default=default)
+
+    def add_plugin(self) -> None:
+        """`_plugins` reads it first, since the flags depend on it."""
+        self.add_argument("--plugin", action="append", metavar="FILE.py", help="run this file, for its parts")
 
     def add_run(self) -> None:
         self.add_argument(
@@ -107,10 +119,11 @@ def _path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def _train_parser() -> _Parser:
+def _train_parser(code: tuple[Plugin, ...]) -> _Parser:
     commands = "\n".join(f"  {name:9}{text}" for name, text in COMMANDS.items())
     parser = _Parser(
         "train",
+        code,
         usage="dqn-tui --game GAME [options]\n       dqn-tui COMMAND [options]",
         description=f"{dqn_tui.__doc__}\n\ncommands:\n{commands}",
         epilog="A step is one decision of the agent: 4 frames. Counts may be typed as 50M, 250k or 1e6.",
@@ -120,7 +133,7 @@ def _train_parser() -> _Parser:
         "--run-dir", type=_path, metavar="DIR", help="where the run is kept (default: in ./runs)"
     )
     parser.add_display()
-    parser.add_settings(FIELDS)
+    parser.add_settings(parser.fields)
     return parser
 
 
@@ -138,7 +151,7 @@ def _add_run_options(parser: _Parser, command: str) -> None:
     if command == "resume":
         parser.add_settings(RESUMABLE, default=False)
     if command == "bench":
-        parser.add_settings(("game", "preset", "envs", "device", "precision", "threads"))
+        parser.add_settings(("game", "preset", "envs", "device", "precision", "compile", "threads"))
 
 
 def _add_agent_options(parser: _Parser, command: str) -> None:
@@ -148,6 +161,7 @@ def _add_agent_options(parser: _Parser, command: str) -> None:
         "agent", nargs="?", default=usual if command == "watch" else None, metavar="AGENT", help=text
     )
     parser.add_setting(FIELDS["game"])
+    parser.add_plugin()
     if command == "export":
         parser.add_output("FILE.safetensors", "the file to write")
         parser.add_argument("--exact", action="store_true", help="keep float32, at twice the size")
@@ -196,14 +210,21 @@ def _add_sweep_options(parser: _Parser, _: str) -> None:
     parser.add_settings(("steps", "device", "threads"))
 
 
+def _plugins(arguments: Sequence[str]) -> tuple[Plugin, ...]:
+    parser = _Parser("train", (), add_help=False)
+    parser.add_plugin()
+    return plugins.read(parser.parse_known_args(arguments)[0].plugin or ())
+
+
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    code = _plugins(arguments)
     if not arguments or arguments[0].startswith("-"):
-        return _train_parser().parse(arguments)
+        return _train_parser(code).parse(arguments)
     command = arguments[0]
     if command not in COMMANDS:
         hint = suggestion(command, COMMANDS, "to train, use `dqn-tui --game GAME`.")
         raise UserError(f"There is no command {command[:60]!r}; {hint}")
-    parser = _Parser(command, description=f"{COMMANDS[command][0].upper()}{COMMANDS[command][1:]}.")
+    parser = _Parser(command, code, description=f"{COMMANDS[command][0].upper()}{COMMANDS[command][1:]}.")
     adders = {
         "runs": _add_run_options,
         "agents": _add_agent_options,

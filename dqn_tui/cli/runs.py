@@ -10,7 +10,7 @@ from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.cli import output
 from dqn_tui.cli.options import given, on_terminal
-from dqn_tui.config import presets
+from dqn_tui.config import importing, plugins, presets
 from dqn_tui.runs import directory
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import Command, State
@@ -28,8 +28,9 @@ def train(options: Namespace) -> int:
         raise UserError(
             "Name a game, as in `dqn-tui --game SpaceInvaders`, or see a trained agent with `dqn-tui watch`."
         )
-    chosen = presets.build(values)
-    target, notes = launch.train(chosen, options.run_dir), []
+    chosen = presets.build(values, options.plugins)
+    presets.check_used(options.plugins, [chosen])
+    target, notes = launch.train(chosen, options.run_dir, options.plugins), []
     if game_names.is_gymnasium_id(options.typed_game):
         rules = Protocol.of(chosen, chosen.max_game_frames).describe()
         notes.append(f"{options.typed_game} only names the game. The rules are: {rules}.")
@@ -42,13 +43,15 @@ def train(options: Namespace) -> int:
 def resume(options: Namespace) -> int:
     from dqn_tui.runs import launch
 
-    changes = given(options)
-    states = {State.STOPPED, State.CRASHED} | ({State.FINISHED} if "steps" in changes else set())
+    states = {State.STOPPED, State.CRASHED} | (
+        {State.FINISHED} if hasattr(options, "steps") or options.config else set()
+    )
     try:
         run = directory.find(options.run, lambda run: run.status().state in states)
     except UserError:
         run = directory.find(options.run)  # and say why that one cannot go on, or show it if it is live
-    return _open(launch.resume(run, changes), options)
+    options.plugins = plugins.authorise(run, run.settings().plugins, options.plugins, run.plugins)
+    return _open(launch.resume(run, given(options), options.plugins), options)
 
 
 def attach(options: Namespace) -> int:
@@ -125,11 +128,13 @@ def games(options: Namespace) -> int:
 
 
 def bench(options: Namespace) -> int:
-    chosen = presets.build({"game": "SpaceInvaders"} | given(options))
+    chosen = presets.build({"game": "SpaceInvaders"} | given(options), options.plugins)
+    presets.check_used(options.plugins, [chosen])
+    importing.load(options.plugins)
 
     from dqn_tui.trainer.bench import measure
 
-    result = measure(chosen, output.print_activity)
+    result = measure(chosen, output.print_activity, output.print_notice)
     output.print_activity("")
     output.print_json(result) if options.json else output.print_bench(result)
     return 0

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from dqn_tui.cli import output
 from dqn_tui.cli.options import given, on_terminal
-from dqn_tui.config import extras, footprint
+from dqn_tui.config import extras, footprint, plugins
 from dqn_tui.config.processes import Process
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
@@ -28,7 +28,7 @@ def _cells(options: Namespace) -> list[Cell] | None:
     if options.folder and options.dir:
         raise UserError("The sweep's directory is given twice; leave out one of the two.")
     options.folder = options.folder or options.dir
-    axes = dict(map(grid.read_axis, options.vary))
+    axes = dict(grid.read_axis(text, options.plugins) for text in options.vary)
     if len(axes) < len(options.vary):
         raise UserError("--vary names a setting twice; give all its values at once, with commas.")
     for name, words, read in (
@@ -49,7 +49,7 @@ def _cells(options: Namespace) -> list[Cell] | None:
     if "preset" in axes and "preset" in shared:
         raise UserError(f"{options.config} holds the settings of one preset, so it cannot go with --presets.")
     if "game" in axes or "game" in shared:
-        return grid.cells(shared, axes)
+        return grid.cells(shared, axes, options.plugins)
     if axes or shared or not options.folder:
         raise UserError(
             "Name the games, as in `dqn-tui sweep --games Pong Breakout`, or only a sweep's directory to "
@@ -83,7 +83,7 @@ def sweep(options: Namespace) -> int:
     if not target.is_alive():
         if plan.ray:
             cluster.check(plan.ray)
-        lock = target.claim(plan)
+        lock = target.claim(plan, plugins.authorise(target, plan.plugins, options.plugins, target.plugins))
     elif target.plan().cells != plan.cells:
         raise UserError(f"{target} is running with other cells; `dqn-tui stop {target}` first, or wait.")
     if options.headless or not on_terminal():
@@ -141,3 +141,5 @@ def _print_needs(target: Sweep, plan: Plan) -> None:
         places = Counter(grant.settings.device if grant.gpu is not None else "the CPU" for grant in grants)
         where = ", ".join(f"{count} on {place}" for place, count in places.items())
         print(f"This machine would run {len(grants)} at once: {where}.")
+        if len(grants) < len(waiting) and not plan.jobs and any(grant.gpu is not None for grant in grants):
+            print("It would then add cells to each GPU for as long as that is faster.")

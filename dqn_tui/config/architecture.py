@@ -1,36 +1,35 @@
-"""Which network an agent has. A weights file carries this, so that it needs no settings."""
+"""Which Q-network an agent has. A weights file carries this, so that it can be played by itself."""
 
 import msgspec
 
-from dqn_tui.config.settings import NetworkKind, Settings
+from dqn_tui.config.settings import PluginHashes, Settings, Value
 
 
 class Architecture(msgspec.Struct, frozen=True, kw_only=True):
     """The defaults are those of Mnih et al. 2015."""
 
-    kind: NetworkKind = "nature"
     actions: int
     stack: int = 4
+    network: str = "nature"
+    head: str = "scalar"
     dueling: bool = False
-    streams: int = 1  # of 512 hidden units
-    atoms: int = 1  # more than one makes the head categorical
-    value_limit: float = 10.0
+    shared_stream: bool = False
     noisy: bool = False
-    layer_norm: bool = False
     centred_input: bool = False
+    part_settings: dict[str, Value] = {}  # one that is absent has its default
+    plugins: PluginHashes = ()
 
     @classmethod
     def of(cls, settings: Settings, actions: int) -> Architecture:
-        two_streams = settings.dueling and settings.network == "nature" and not settings.shared_stream
         return cls(
-            kind=settings.network,
             actions=actions,
             stack=settings.frame_stack,
+            network=settings.network,
+            head=settings.head,
             dueling=settings.dueling,
-            streams=2 if two_streams else 1,
-            atoms=settings.atoms if settings.categorical else 1,
-            value_limit=settings.value_limit,
-            noisy=settings.noisy,
-            layer_norm=settings.layer_norm,
+            shared_stream=settings.shared_stream,
+            noisy=settings.exploration == "noisy",
             centred_input=settings.centred_input,
+            part_settings=settings.part_settings,
+            plugins=settings.plugins,
         )

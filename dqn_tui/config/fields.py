@@ -1,18 +1,14 @@
-"""Settings as people type them: the one way to read a flag, a TOML key or a keyword."""
+"""One setting as people type it: the one way to read the value of a flag, a TOML key or a keyword."""
 
-import tomllib
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 
 from dqn_tui.config.settings import Settings
 from dqn_tui.text import units
-from dqn_tui.text.errors import UserError, suggestion
+from dqn_tui.text.errors import UserError
 
 USUAL_STICKINESS = 0.25  # Machado et al. 2018
-MAX_CONFIG_BYTES = 100_000
 
 
 class Field(msgspec.Struct, frozen=True):
@@ -23,20 +19,12 @@ class Field(msgspec.Struct, frozen=True):
     choices: tuple[str, ...]
     default: Any
     description: str
-    least: float | None
-    most: float | None
+    least: float | None = None
+    most: float | None = None
 
     @property
     def flag(self) -> str:
         return "--" + self.name.replace("_", "-")
-
-    def typed(self, value: object) -> str:
-        """The words that give it this value."""
-        if isinstance(value, bool):
-            return self.flag if value else f"--no-{self.flag[2:]}"
-        if isinstance(value, int) and value >= 1000 and units.parse_count(units.count(value)) == value:
-            return f"{self.flag} {units.count(value)}"
-        return f"{self.flag} {value}"
 
     @property
     def expected(self) -> str:
@@ -65,11 +53,24 @@ class Field(msgspec.Struct, frozen=True):
             number = units.parse_count(text) if self.kind is int else float(text)
             if self.least <= number <= self.most:
                 return number
-        if text.lower() in self.choices:
-            return text.lower()
+        for choice in self.choices:
+            if choice.lower().replace("-", "_") == text.lower().replace("-", "_"):
+                return choice
         if self.kind is str and isinstance(value, str) and not self.choices:
             return text
         raise ValueError(text)
+
+
+def typed(name: str, value: Any) -> str:
+    """The words that give a setting this value."""
+    flag = name.replace("_", "-")
+    if name == "plugins":
+        return " ".join(f"--plugin {file} [{sha256[:8]}]" for file, sha256 in value)
+    if isinstance(value, bool):
+        return f"--{flag}" if value else f"--no-{flag}"
+    if isinstance(value, int) and value >= 1000 and units.parse_count(units.count(value)) == value:
+        return f"--{flag} {units.count(value)}"
+    return f"--{flag} {value}"
 
 
 def _describe(field: msgspec.structs.FieldInfo) -> Field:
@@ -78,44 +79,9 @@ def _describe(field: msgspec.structs.FieldInfo) -> Field:
     return Field(field.name, str if choices else kind, choices, field.default, meta.description, **meta.extra)
 
 
-FIELDS = {field.name: _describe(field) for field in msgspec.structs.fields(Settings)}
+COMMON = {
+    field.name: _describe(field)
+    for field in msgspec.structs.fields(Settings)
+    if get_origin(field.type) is Annotated
+}
 STATES = Field("states", int, (), 3000, "states to map", 100, 20_000)
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    """The settings that a TOML file gives, each checked."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_CONFIG_BYTES + 1)
-        if len(data) > MAX_CONFIG_BYTES:
-            raise UserError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes; give a TOML file of settings.")
-        table = tomllib.loads(data.decode("utf-8-sig"))
-    except OSError as error:
-        raise UserError(f"Cannot read {path} ({error.strerror}); check the path.") from None
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f'{path} is not valid TOML: {error}; write lines like steps = "50M".') from None
-    return read_table(table, str(path))
-
-
-def read_table(table: Mapping[str, object], source: str) -> dict[str, Any]:
-    """Settings by name, each checked. `source` says in a refusal where they came from."""
-    values = {}
-    for key, value in table.items():
-        name = key.strip().lower().replace("-", "_")
-        if isinstance(value, dict):
-            raise UserError(f"{source} has a [{key}] table; put every setting at the top level.")
-        if name not in FIELDS:
-            hint = suggestion(name, FIELDS, "`dqn-tui --help` lists the settings.")
-            raise UserError(f"{source} has the unknown key {key!r}; {hint}")
-        if name in values:
-            raise UserError(f"{source} sets {name} twice; keep one.")
-        values[name] = FIELDS[name].read(value, f"{key} in {source}")
-    return values
-
-
-def differences(old: Settings, new: Settings) -> dict[str, str]:
-    """For each setting that differs, words such as `--seed 0 (not 1)`."""
-    pairs = {name: (getattr(old, name), getattr(new, name)) for name in FIELDS}
-    return {name: f"{FIELDS[name].flag} {a} (not {b})" for name, (a, b) in pairs.items() if a != b}

@@ -6,10 +6,11 @@ from dqn_tui.config.settings import Settings
 
 # A game's first screen takes a slot and is no transition. The spare covers games of 100 steps or more.
 SPARE = 1.01
-HOST_RESERVE = 600_000_000  # bytes besides the replay: networks, emulators and a checkpoint in flight
+HOST_RESERVE = 1_500_000_000  # bytes besides the replay: networks, the compiler, evaluations and saves
 GPU_RESERVE = 1_500_000_000  # networks, activations, and the workspaces of cuDNN and the graphs
 _SLOT_BYTES = 84 * 84 + 32
 _LIBRARIES, _CUDA_LIBRARIES, _CUDA_CONTEXT = 400_000_000, 2_000_000_000, 600_000_000
+_WORKERS = 1_500_000_000  # the processes that emulate and evaluate for a GPU
 _COMPRESSION = 20  # of the replay on disk; of 57 games, all but one did better
 _CHECKPOINTS, _HISTORY_PER_STEP = 90_000_000, 0.5
 
@@ -25,8 +26,10 @@ def replay_bytes(transitions: int) -> int:
 def memory(settings: Settings, on_gpu: bool = False, replay_on_gpu: bool = False) -> tuple[int, int]:
     """Bytes of main memory and of GPU memory, for a whole trainer."""
     replay = replay_bytes(capacity(settings))
-    host = HOST_RESERVE + _LIBRARIES + on_gpu * _CUDA_LIBRARIES + (not replay_on_gpu) * replay
-    return host, on_gpu * (GPU_RESERVE + _CUDA_CONTEXT) + replay_on_gpu * replay
+    host = HOST_RESERVE + _LIBRARIES + (0 if replay_on_gpu else replay)
+    if not on_gpu:
+        return host, 0
+    return host + _CUDA_LIBRARIES + _WORKERS, GPU_RESERVE + _CUDA_CONTEXT + (replay if replay_on_gpu else 0)
 
 
 def disk(settings: Settings) -> int:

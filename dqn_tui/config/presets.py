@@ -1,12 +1,13 @@
 """The named agents, and which settings go together."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-import msgspec
-
-from dqn_tui.config.fields import FIELDS
+from dqn_tui.config import catalogue, plugins
+from dqn_tui.config.catalogue import FIELDS, KINDS, SWITCHES, Catalogue
+from dqn_tui.config.fields import COMMON, typed
+from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.settings import INCIDENTAL, Settings
 from dqn_tui.text.errors import UserError
 
@@ -21,6 +22,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "target_period_steps": 1_000,
         "epsilon_end": 0.01,
         "epsilon_decay_steps": 30_000,
+        "exploration": "held",
         "hold_max_steps": 200,
         "optimiser": "adam",
         "learning_rate": 4e-4,
@@ -44,8 +46,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "dueling": True,
         "return_steps": 3,
         "prioritised_replay": True,
-        "categorical": True,
-        "noisy": True,
+        "head": "categorical",
+        "exploration": "noisy",
     },
     "drqn": {"network": "recurrent", "frame_stack": 1},
 }
@@ -57,48 +59,106 @@ _NEEDS: dict[tuple[str, object], tuple[str, ...]] = {
     ("target_network", True): ("target_period_steps",),
     ("dueling", True): ("shared_stream",),
     ("prioritised_replay", True): ("priority_exponent", "importance_start"),
-    ("categorical", True): ("atoms", "value_limit"),
-    ("categorical", False): ("td_error_clip",),
-    ("noisy", True): ("noise_scale",),
-    ("noisy", False): ("epsilon_start", "epsilon_end", "epsilon_decay_steps"),
-    ("network", "recurrent"): ("sequence_steps",),
 }
 _SET_BY_NO_REPLAY = ("batch_size", "replay_capacity")
 _BUFFER_WITHOUT_REPLAY = 20_000  # transitions, from which the held-out states are drawn
 
 
-def unchecked(values: Mapping[str, Any]) -> Settings:
-    """Values that `Field.read` has passed, over those of their preset."""
-    settings = Settings(**PRESETS[values.get("preset", "nature")] | dict(values))
-    if not settings.replay:
-        implied = {"batch_size": settings.update_period_steps, "replay_capacity": _BUFFER_WITHOUT_REPLAY}
-        settings = msgspec.structs.replace(settings, **implied | dict(values))
-    return msgspec.structs.replace(settings, device=settings.device.lower())
+def overlay(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`changes` over `values`, where a switch such as `noisy` and the part that it stands for are one."""
+    merged = {**values, **changes}
+    for switch, (kind, on, off) in SWITCHES.items():
+        if kind in changes and switch not in changes:
+            merged.pop(switch, None)
+        elif switch in changes and kind not in changes and (changes[switch] or merged.get(kind) == on):
+            merged[kind] = on if changes[switch] else off
+    holds = changes.get("hold_max_steps", 1) > 1 and "exploration" not in changes
+    if holds and merged.get("exploration") == "epsilon_greedy":
+        merged["exploration"] = "held"
+    return merged
 
 
-def build(values: Mapping[str, Any]) -> Settings:
+def _usual(preset: str) -> dict[str, Any]:
+    return {kind: COMMON[kind].default for kind in KINDS} | PRESETS[preset]
+
+
+def unchecked(values: Mapping[str, Any], given: tuple[Plugin, ...] = ()) -> Settings:
+    """Values that `Field.read` has passed, over those of their preset. Keeps the plug-ins that they use."""
+    merged = overlay(_usual(values.get("preset", "nature")), values)
+    if not merged.get("replay", True):
+        period = merged.get("update_period_steps", COMMON["update_period_steps"].default)
+        merged |= {"batch_size": period, "replay_capacity": _BUFFER_WITHOUT_REPLAY}
+        merged |= {name: values[name] for name in _SET_BY_NO_REPLAY if name in values}
+    merged["device"] = merged.get("device", "auto").lower()
+    parts = catalogue.with_plugins(given).chosen(merged)
+    return Settings(
+        **{name: value for name, value in merged.items() if name in COMMON},
+        part_settings={
+            name: merged.get(name, field.default) for part in parts for name, field in part.fields.items()
+        },
+        plugins=plugins.hashes(plugin for plugin in given if any(plugin.name == part.file for part in parts)),
+    )
+
+
+def build(values: Mapping[str, Any], given: tuple[Plugin, ...] = ()) -> Settings:
     """As `unchecked`, but settings that do not go together are refused."""
-    settings = unchecked(values)
-    for problem in (*_conflicts(settings), *_idle(settings)):
+    settings, known = unchecked(values, given), catalogue.with_plugins(given)
+    for problem in (
+        *_conflicts(settings),
+        *_contradictions(values, settings),
+        *_idle(values, settings, known),
+    ):
         raise UserError(problem)
     return settings
 
 
-def unused(settings: Settings) -> set[str]:
+def check_used(given: tuple[Plugin, ...], runs: Iterable[Settings]) -> None:
+    """Refuse a plug-in that would do nothing in any of these runs."""
+    idle = {plugin.name for plugin in given} - {name for settings in runs for name, _ in settings.plugins}
+    for part in catalogue.with_plugins(given).all_parts():
+        if part.file in idle:
+            words = typed(part.kind, part.name)
+            raise UserError(f"--plugin {part.file} has no effect without {words}; add that, or leave it out.")
+
+
+def unused(settings: Settings, known: Catalogue = catalogue.BUILT_IN) -> set[str]:
     """The settings that this agent has no choice of, or no use for."""
-    idle = [names for (switch, needed), names in _NEEDS.items() if getattr(settings, switch) != needed]
-    return {name for names in idle for name in names} | set(_SET_BY_NO_REPLAY if not settings.replay else ())
+    idle = {name for name in known.fields if name not in COMMON and name not in SWITCHES}
+    idle -= settings.part_settings.keys()
+    if settings.exploration == "epsilon_greedy":
+        idle.discard("hold_max_steps")  # it would choose `held`
+    for (switch, needed), names in _NEEDS.items():
+        if getattr(settings, switch) != needed:
+            idle.update(names)
+    return idle if settings.replay else idle | set(_SET_BY_NO_REPLAY)
 
 
 def changed(settings: Settings) -> dict[str, Any]:
     """What makes this experiment other than its preset."""
-    usual = unchecked({"game": settings.game, "preset": settings.preset})
-    same = {"seed", *INCIDENTAL, *unused(settings)}
-    values = ((name, getattr(settings, name)) for name in FIELDS if name not in same)
-    return {name: value for name, value in values if value != getattr(usual, name)}
+    usual = {name: field.default for name, field in FIELDS.items()} | PRESETS[settings.preset]
+    same = {"game", "preset", "seed", *INCIDENTAL, *unused(settings)}
+    return {
+        name: value
+        for name, value in settings.values().items()
+        if name not in same and value != usual.get(name)
+    }
+
+
+def differences(old: Settings, new: Settings) -> dict[str, str]:
+    """For each setting that differs, words such as `--seed 0 (not 1)`."""
+    before, after = old.values(), new.values()
+    found = {
+        name: f"--{name.replace('_', '-')} {value} (not {after[name]})"
+        for name, value in before.items()
+        if after.get(name, value) != value
+    }
+    if old.plugins != new.plugins:
+        found["plugins"] = typed("plugins", old.plugins) or "no --plugin"
+    return found
 
 
 def _conflicts(s: Settings) -> Iterator[str]:
+    recurrent = "sequence_steps" in s.part_settings
     if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", s.device):
         yield f"--device must be auto, cpu, cuda or cuda:N, not {s.device!r}."
     least = max(s.envs, s.batch_size) if s.replay else 4 * (s.envs + s.batch_size)
@@ -113,28 +173,43 @@ def _conflicts(s: Settings) -> Iterator[str]:
             yield f"{once}, so there is nothing to prioritise; add --no-prioritised-replay."
         if s.return_steps > 1:
             yield f"{once}, so later rewards are not yet known; add --return-steps 1."
-        if s.network == "recurrent":
+        if recurrent:
             yield f"{once}, so there are no sequences for a recurrent network; keep the replay."
         if s.batch_size != s.update_period_steps:
             yield f"{once}, so --batch-size must equal --update-period-steps ({s.update_period_steps:,})."
     if s.double_q and not s.target_network:
         yield "--double-q needs two networks, and --no-target-network leaves one; add --no-double-q."
-    if s.network == "recurrent" and s.frame_stack > 1:
+    if recurrent and s.frame_stack > 1:
         yield "A recurrent network remembers in place of stacking screens; add --frame-stack 1."
-    if s.network == "linear" and s.layer_norm:
-        yield "A linear network has no hidden layer to normalise; add --no-layer-norm."
-    if s.categorical and not s.clip_rewards and s.value_limit == FIELDS["value_limit"].default:
+    limit, usual_limit = s.part_settings.get("value_limit"), FIELDS["value_limit"].default
+    if limit == usual_limit and s.part_settings.get("clip_rewards") is False:
         yield (
-            f"The categorical head only holds values within ±{s.value_limit:g}, which suits clipped "
+            f"The categorical head only holds values within ±{usual_limit:g}, which suits clipped "
             "rewards; with --no-clip-rewards, give a --value-limit for this game's scores."
         )
 
 
-def _idle(settings: Settings) -> Iterator[str]:
-    usual = unchecked({"game": settings.game, "preset": settings.preset})
-    for (switch, needed), names in _NEEDS.items():
-        for name in names:
-            chosen = getattr(settings, name) not in (getattr(usual, name), FIELDS[name].default)
-            if chosen and getattr(settings, switch) != needed:
-                words = FIELDS[switch].typed(needed)
-                yield f"{FIELDS[name].flag} has no effect without {words}; add that, or leave it out."
+def _contradictions(values: Mapping[str, Any], settings: Settings) -> Iterator[str]:
+    for switch, (kind, on, _) in SWITCHES.items():
+        if switch in values and values[switch] != ((part := getattr(settings, kind)) == on):
+            yield f"{typed(switch, values[switch])} contradicts {typed(kind, part)}; leave one out."
+
+
+def _idle(values: Mapping[str, Any], settings: Settings, known: Catalogue) -> Iterator[str]:
+    """A value that is the preset's, or the default, was not chosen: a run's own file has those too."""
+    for name, value in values.items():
+        if name not in known.fields or value in (
+            known.fields[name].default,
+            PRESETS[settings.preset].get(name),
+        ):
+            continue
+        needs = [
+            typed(*need)
+            for need, names in _NEEDS.items()
+            if name in names and getattr(settings, need[0]) != need[1]
+        ]
+        if name not in settings.part_settings:
+            needs += [typed(part.kind, part.name) for part in known.all_parts() if name in part.fields]
+        if needs:
+            flag = known.fields[name].flag
+            yield f"{flag} has no effect without {' or '.join(needs)}; add that, or leave it out."

@@ -1,6 +1,7 @@
-"""Every setting of a run, with the paper's values as defaults."""
+"""The settings that every run has, with the paper's values as defaults. Parts declare their own."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -11,7 +12,8 @@ def _about(description: str, least: float | None = None, most: float | None = No
 
 
 _HUGE = 10**12
-NetworkKind = Literal["nature", "recurrent", "linear"]
+type Value = bool | int | float | str
+type PluginHashes = tuple[tuple[str, str], ...]  # the file name and SHA-256 of each plug-in
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -34,17 +36,15 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     learning_rate: Annotated[float, _about("the optimiser's step size", 1e-12, 1)] = 0.00025
     rmsprop_decay: Annotated[float, _about("decay of RMSProp's two averages", 0, 0.99999)] = 0.95
     rmsprop_epsilon: Annotated[float, _about("added under RMSProp's root", 1e-30, 1)] = 0.01 / 32**2
-    td_error_clip: Annotated[float, _about("bound on the TD error (Huber's delta)", 1e-6, _HUGE)] = 1.0
-    clip_rewards: Annotated[bool, _about("clip rewards to [-1, 1], for learning only")] = True
     life_loss_terminal: Annotated[bool, _about("a lost life ends the learning target")] = True
-    epsilon_start: Annotated[float, _about("exploration when the warm-up ends", 0, 1)] = 1.0
-    epsilon_end: Annotated[float, _about("exploration after the decay", 0, 1)] = 0.1
-    epsilon_decay_steps: Annotated[int, _about("steps from start to end", 0, _HUGE)] = 1_000_000
+
+    network: Annotated[str, _about("turns screens into features")] = "nature"
+    head: Annotated[str, _about("turns features into Q-values, and owns the loss")] = "scalar"
+    exploration: Annotated[str, _about("turns Q-values into actions")] = "epsilon_greedy"
+    reward: Annotated[str, _about("turns the game's rewards into those to learn from")] = "clipping"
 
     replay: Annotated[bool, _about("learn from a replay, not from each step once and in order")] = True
     target_network: Annotated[bool, _about("take targets from a frozen copy of the network")] = True
-    network: Annotated[NetworkKind, _about("the paper's, one with an LSTM, or one linear layer")] = "nature"
-    sequence_steps: Annotated[int, _about("steps in each sample of a recurrent network", 1, 200)] = 10
     double_q: Annotated[bool, _about("the online network picks the target's action")] = False
     dueling: Annotated[bool, _about("learn a state's value and the actions' advantages apart")] = False
     shared_stream: Annotated[bool, _about("both dueling outputs read the same 512 units")] = False
@@ -52,21 +52,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     prioritised_replay: Annotated[bool, _about("replay transitions in proportion to their error")] = False
     priority_exponent: Annotated[float, _about("power of the error that gives the priority", 0, 1)] = 0.5
     importance_start: Annotated[float, _about("importance exponent, which rises to 1", 0, 1)] = 0.4
-    categorical: Annotated[bool, _about("learn a distribution of returns")] = False
-    atoms: Annotated[int, _about("points in that distribution", 2, 255)] = 51
-    value_limit: Annotated[float, _about("the atoms run from minus this to plus this", 1e-3, 1e9)] = 10.0
-    noisy: Annotated[bool, _about("explore by noise in the weights, in place of epsilon")] = False
-    noise_scale: Annotated[float, _about("that noise's size at the start", 0, 10)] = 0.5
     optimiser: Annotated[Literal["rmsprop", "adam"], _about("the optimiser")] = "rmsprop"
     adam_epsilon: Annotated[float, _about("added to Adam's root", 1e-30, 1)] = 1.5e-4
     rate_halving_steps: Annotated[
         int, _about("steps of learning after which the rate is half; 0 for a constant rate", 0, _HUGE)
     ] = 0
     max_gradient_norm: Annotated[float, _about("bound on the gradient's norm; 0 for none", 0, _HUGE)] = 0.0
-    layer_norm: Annotated[bool, _about("normalise the hidden units")] = False
     centred_input: Annotated[bool, _about("subtract the warm-up's mean screen")] = False
     munchausen: Annotated[float, _about("weight of the log-policy bonus in the target", 0, 1)] = 0.0
-    hold_max_steps: Annotated[int, _about("most steps that a random action is held for", 1, 10_000)] = 1
 
     full_actions: Annotated[bool, _about("all 18 actions, not the game's minimal set")] = False
     sticky_actions: Annotated[
@@ -92,20 +85,34 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     replay_memory: Annotated[
         Literal["auto", "device", "host"], _about("where the replay lives; auto is the device if it fits")
     ] = "auto"
+    compile: Annotated[bool, _about("put torch.compile around the update")] = True
     cuda_graph: Annotated[bool, _about("on a GPU, replay each round as a CUDA graph")] = True
     threads: Annotated[int, _about("cores to use; 0 for this job's share", 0, 1024)] = 0
 
+    part_settings: dict[str, Value] = {}  # those that the four chosen parts declare
+    plugins: PluginHashes = ()
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Settings:
+        """The reverse of `values`."""
+        own = {name: value for name, value in values.items() if name in cls.__struct_fields__}
+        return cls(**own, part_settings={name: values[name] for name in values if name not in own})
+
+    def values(self) -> dict[str, Any]:
+        """Every setting by name, the parts' included, as `config.toml` has them."""
+        values = msgspec.structs.asdict(self)
+        del values["part_settings"], values["plugins"]
+        return values | self.part_settings | ({"plugins": self.plugins} if self.plugins else {})
+
     def epsilon(self, step: int) -> float:
-        """1 through the warm-up, then linear from `epsilon_start` to `epsilon_end`, or 0 if noisy."""
+        """1 through the warm-up, then the explorer's linear schedule, or 0 if it has none."""
         learning_steps = step - self.warmup_steps
         if learning_steps < 0:
             return 1.0
-        if self.noisy:
-            return 0.0
-        if learning_steps >= self.epsilon_decay_steps:
-            return self.epsilon_end
-        fraction = learning_steps / self.epsilon_decay_steps
-        return self.epsilon_start + fraction * (self.epsilon_end - self.epsilon_start)
+        start, end, decay_steps = (
+            float(self.part_settings.get(f"epsilon_{name}", 0)) for name in ("start", "end", "decay_steps")
+        )
+        return end if learning_steps >= decay_steps else start + (end - start) * learning_steps / decay_steps
 
 
 # Where a run is, and how it is kept: runs that differ only in these are the same experiment.
@@ -115,6 +122,7 @@ INCIDENTAL = (
     "device",
     "precision",
     "replay_memory",
+    "compile",
     "cuda_graph",
     "threads",
 )

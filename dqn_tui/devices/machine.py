@@ -49,3 +49,9 @@ def free_memory(root: Path = Path("/")) -> int:
 def _kilobyte_table(file: Path) -> dict[str, int]:
     rows = (line.split() for line in file.read_text().splitlines() if line.endswith(" kB"))
     return {row[0].rstrip(":"): int(row[1]) * 1024 for row in rows}
+
+
+def limit_spinning() -> None:
+    """Call before torch is imported. Its idle threads would spin for milliseconds, on cores that the
+    emulators, a dashboard or another run are waiting for."""
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")

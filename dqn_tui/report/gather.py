@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config import presets
-from dqn_tui.config.fields import FIELDS
+from dqn_tui.config.fields import typed
 from dqn_tui.config.settings import Settings
 from dqn_tui.render.series import Series
 from dqn_tui.runs import final_evaluation, metrics
@@ -78,7 +78,7 @@ class Study(NamedTuple):
 
 
 def flags(values: dict[str, Any]) -> str:
-    return " ".join(FIELDS[name].typed(value) for name, value in values.items() if name != "preset")
+    return " ".join(typed(name, value) for name, value in values.items() if name != "preset")
 
 
 def _runs(folder: Path) -> Iterator[Run]:
@@ -98,7 +98,7 @@ def _read(run: Run, name: str) -> Result:
     returns = Series().extended([row.step for row in games], [row.score for row in games])
     average_q = Series().extended([row.step for row in trains], [row.average_q or 0 for row in trains])
     curves = (returns.thinned(CURVE_POINTS), average_q.thinned(CURVE_POINTS))
-    step = rows[-1].step if rows else 0
+    step = max((row.step for row in rows), default=0)
     finished, final = step >= settings.steps, final_evaluation.read(run)
     if final and final.trained_steps >= step:
         return Result(name, settings, final.trained_steps, finished, final.mean, True, *curves)
@@ -112,9 +112,9 @@ def _choices(kinds: Sequence[Settings]) -> tuple[dict[str, Any], list[dict[str, 
     changed = [presets.changed(settings) for settings in kinds]
     unused = [presets.unused(settings) for settings in kinds]
     shared = {}
-    for name in FIELDS:
-        values = {getattr(s, name) for s, idle in zip(kinds, unused, strict=True) if name not in idle}
-        if len(values) == 1 and any(name in changes for changes in changed):
+    for name in dict.fromkeys(name for changes in changed for name in changes):
+        values = {s.values().get(name) for s, idle in zip(kinds, unused, strict=True) if name not in idle}
+        if len(values) == 1:
             shared[name] = values.pop()
     own = [
         {"preset": settings.preset} | {name: value for name, value in changes.items() if name not in shared}

@@ -1,17 +1,19 @@
 """The replay on disk: compressed chunks of consecutive rows, each written once."""
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from compression import zstd
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from dqn_tui.atari.protocol import SCREEN_SIZE
-from dqn_tui.runs import files
+from dqn_tui.config.settings import Settings
+from dqn_tui.runs import files, migration
+from dqn_tui.runs.directory import FORMAT_VERSION
 from dqn_tui.text.errors import Damaged
 
 
@@ -20,15 +22,17 @@ class Rows(NamedTuple):
 
     screens: NDArray[np.uint8]  # [R, N, 84, 84]
     actions: NDArray[np.uint8]  # [R, N], as are the rest
-    rewards: NDArray[np.float32]
+    rewards: NDArray[np.float32]  # the game's own
     terminals: NDArray[np.bool_]
     lengths: NDArray[np.int32]
+    learning_rewards: NDArray[np.float32]
 
 
 _SLOT = np.dtype(
     [
         ("screens", "u1", (SCREEN_SIZE, SCREEN_SIZE)),
         ("rewards", "<f4"),
+        ("learning_rewards", "<f4"),
         ("lengths", "<i4"),
         ("actions", "u1"),
         ("terminals", "?"),
@@ -43,17 +47,18 @@ class Chunk(msgspec.Struct, frozen=True, array_like=True):
     start: int
     end: int
     crc32: int
+    format_version: int = FORMAT_VERSION  # a resumed run keeps the chunks that it had
 
     @property
     def name(self) -> str:
         return f"{self.start:012d}-{self.end:012d}.zst"
 
 
-def _compress(rows: Sequence[Rows]) -> bytes:
+def _compress(rows: Sequence[Sequence[NDArray[Any]]]) -> bytes:
     """Game by game: consecutive screens of one game differ in few bytes."""
-    slots = np.zeros((rows[0].lengths.size, len(rows)), _SLOT)
-    for index, name in enumerate(Rows._fields):
-        np.concatenate([row[index] for row in rows], out=slots[name].swapaxes(0, 1))
+    slots = np.zeros((len(rows[0][0]), len(rows)), _SLOT)
+    for name, column in zip(Rows._fields, zip(*rows, strict=True), strict=True):
+        np.stack(column, axis=1, out=slots[name], casting="unsafe")
     return zstd.compress(slots.view(np.uint8).ravel().data, 1)
 
 
@@ -68,10 +73,15 @@ def verified(folder: Path, chunk: Chunk) -> bytes:
     return data
 
 
-def read(folder: Path, chunk: Chunk) -> Rows:
-    data = zstd.decompress(verified(folder, chunk))
-    slots = np.frombuffer(data, _SLOT).reshape(-1, chunk.end - chunk.start).T
-    return Rows(*(slots[name].copy() for name in Rows._fields))
+def read(folder: Path, chunk: Chunk, settings: Settings) -> Rows:
+    slot = migration.slot_type(_SLOT) if chunk.format_version == 1 else _SLOT
+    slots = (
+        np.frombuffer(zstd.decompress(verified(folder, chunk)), slot).reshape(-1, chunk.end - chunk.start).T
+    )
+    fields = {name: slots[name].copy() for name in slot.names or ()}
+    if chunk.format_version == 1:
+        fields["learning_rewards"] = migration.learning_rewards(fields["rewards"], settings)
+    return Rows(**fields)
 
 
 class ChunkStore:
@@ -80,27 +90,36 @@ class ChunkStore:
     def __init__(self, folder: Path, rows_kept: int) -> None:
         self._folder, self._rows_kept = folder, rows_kept
         self.chunks: list[Chunk] = []
+        self._dropped: list[Chunk] = []
         self._unwritten: dict[Chunk, bytes] = {}
 
     def resume(self, chunks: Sequence[Chunk]) -> None:
         self.chunks = [chunk for chunk in chunks if chunk.end > chunks[-1].end - self._rows_kept]
 
-    def add(self, rows: Sequence[Rows]) -> None:
-        """Append single rows as one chunk."""
+    def add(self, rows: Sequence[Sequence[NDArray[Any]]]) -> None:
+        """Append single rows as one chunk. Each has the fields of `Rows`, without their first axis."""
         data, start = _compress(rows), self.chunks[-1].end if self.chunks else 0
-        chunk = Chunk(start, start + len(rows), zlib.crc32(data))
+        self.chunks.append(chunk := Chunk(start, start + len(rows), zlib.crc32(data)))
         self._unwritten[chunk] = data
-        self.resume([*self.chunks, chunk])
-        self._unwritten = {c: data for c, data in self._unwritten.items() if c.end > self.chunks[0].start}
+        while self.chunks[0].end <= chunk.end - self._rows_kept:
+            self._dropped.append(self.chunks.pop(0))
+            self._unwritten.pop(self._dropped[-1], None)
 
-    def flush(self) -> None:
+    def flush(self, also_keep: Collection[Container[Chunk]]) -> None:
+        """Remove the chunks that have left the replay since the last call, and write the new ones."""
+        self._folder.mkdir(exist_ok=True)
+        while self._dropped:
+            chunk = self._dropped.pop()
+            if not any(chunk in kept for kept in also_keep):
+                (self._folder / chunk.name).unlink(missing_ok=True)
         for chunk, data in list(self._unwritten.items()):
             with files.replacing(self._folder / chunk.name) as partial:
                 partial.write_bytes(data)
             del self._unwritten[chunk]
 
-    def prune(self, also_keep: Iterable[Chunk]) -> None:
-        keep = {chunk.name for chunk in (*self.chunks, *also_keep)}
+    def prune(self, also_keep: Iterable[Iterable[Chunk]]) -> None:
+        """Remove every other chunk in the folder."""
+        keep = {chunk.name for chunks in (self.chunks, *also_keep) for chunk in chunks}
         for path in self._folder.glob("*.zst*"):
             if path.name not in keep:
                 path.unlink()

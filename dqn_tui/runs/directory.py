@@ -10,14 +10,14 @@ from pathlib import Path
 import msgspec
 
 from dqn_tui.atari import games
-from dqn_tui.config import fields, presets
+from dqn_tui.config import presets, reading
 from dqn_tui.config.settings import Settings
 from dqn_tui.runs import files, locks
 from dqn_tui.runs.messages import State, Status
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError, suggestion
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RUNS = Path("runs")
 STALL_SECONDS = 30
 _START_SECONDS = 300  # importing torch from a network file system can take minutes
@@ -46,6 +46,7 @@ class Run:
         )
         self.checkpoints, self.replay = path / "checkpoints", path / "replay"
         self.events, self.final_evaluation = path / "tensorboard", path / "evaluation.json"
+        self.plugins = path / "plugins"
         self.best_weights = self.checkpoints / "best.safetensors"
         self.latest_weights = self.checkpoints / "latest.safetensors"
 
@@ -57,12 +58,15 @@ class Run:
 
     def settings(self) -> Settings:
         self.stored_status()  # a newer format is named as such, before its settings can puzzle anyone
-        values = fields.read_toml(self.config)
-        return presets.build(values | {"game": games.find(values.get("game", ""))})
+        table = reading.load_toml(self.config)
+        plugins = reading.take_plugins(table, self.config)
+        values = (reading.read_without_plugins if plugins else reading.read_table)(table, self.config)
+        values["game"] = games.find(values.get("game", ""))
+        return Settings.of(values | {"plugins": plugins}) if plugins else presets.build(values)
 
     def write_settings(self, settings: Settings) -> None:
         with files.replacing(self.config) as partial:
-            partial.write_bytes(msgspec.toml.encode(settings))
+            partial.write_bytes(msgspec.toml.encode(settings.values()))
 
     def write_status(self, status: Status) -> None:
         with files.replacing(self.status_file, durable=False) as partial:

@@ -69,7 +69,8 @@ class EventFile:
                         "train/loss": row.loss,
                         "train/n_updates": row.updates,
                         "train/average_q": row.average_q,
-                    },
+                    }
+                    | row.scalars,
                 )
 
     def _scalars(self, row: metrics.Row, scalars: dict[str, float | None]) -> None:

@@ -2,8 +2,10 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from dqn_tui.config.plugins import Plugin
 
 PARTIAL = ".partial"
 
@@ -30,3 +32,10 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def store_plugins(plugins: Iterable[Plugin], folder: Path) -> None:
+    for plugin in plugins:
+        folder.mkdir(exist_ok=True)
+        with replacing(folder / plugin.name) as partial:
+            partial.write_bytes(plugin.source)

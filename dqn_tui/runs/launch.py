@@ -11,10 +11,11 @@ from pathlib import Path
 
 import msgspec
 
-from dqn_tui.config import fields, presets
+from dqn_tui.config import plugins, presets
+from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.processes import Process
 from dqn_tui.config.settings import RESUMABLE, Settings
-from dqn_tui.runs import link, locks
+from dqn_tui.runs import files, link, locks
 from dqn_tui.runs.directory import FORMAT_VERSION, RUNS, Run
 from dqn_tui.runs.messages import State
 from dqn_tui.text.errors import UserError
@@ -23,9 +24,13 @@ REFUSED = 2  # the exit status of a trainer that turned its settings down and ch
 
 
 class Claim:
-    """The lock on a run, taken before its trainer exists and handed to it, so there is never a gap."""
+    """The lock on a run, taken before its trainer exists and handed to it, so there is never a gap.
 
-    def __init__(self, run: Run, settings: Settings) -> None:
+    The trainer runs the plug-ins of `settings`, so `code` has to show that the user has asked for them.
+    """
+
+    def __init__(self, run: Run, settings: Settings, code: tuple[Plugin, ...] = ()) -> None:
+        code = plugins.authorise(run, settings.plugins, code, run.plugins)
         link.address(run)  # refuses, before anything is made, if the trainer could not be reached
         self.run, self.settings = run, settings
         self._made = [path for path in (run.path, *run.path.parents) if not os.path.lexists(path)]
@@ -37,6 +42,8 @@ class Claim:
             self._lock()
             if self._new:
                 run.write_settings(settings)
+            files.store_plugins(code, run.plugins)
+            plugins.approve(code)
             now = time.time()
             os.utime(run.lock)
             run.write_status(
@@ -79,7 +86,7 @@ class Claim:
             for path in (run.config, run.status_file, run.log, run.metrics, run.lock):
                 with contextlib.suppress(OSError):
                     path.unlink()
-            for path in (run.checkpoints, run.replay, run.events):
+            for path in (run.checkpoints, run.replay, run.events, run.plugins):
                 shutil.rmtree(path, ignore_errors=True)
             for path in self._made:
                 with contextlib.suppress(OSError):
@@ -93,28 +100,28 @@ class Claim:
         return process
 
 
-def train(settings: Settings, run_dir: Path | None) -> Claim | Run:
+def train(settings: Settings, run_dir: Path | None, code: tuple[Plugin, ...] = ()) -> Claim | Run:
     """A claim on the directory to train in, or the run that is already training with these settings."""
     if run_dir is None:
-        return _new_or_alive(settings)
+        return _new_or_alive(settings, code)
     run = Run(run_dir)
     if not run.exists():
         if not _is_free(run):
             raise UserError(f"{run} is taken by something that is not a run; give an empty or new --run-dir.")
-        return Claim(run, settings)
-    if differences := fields.differences(run.settings(), settings):
+        return Claim(run, settings, code)
+    if differences := presets.differences(run.settings(), settings):
         raise UserError(
             f"{run} holds a run with {', '.join(differences.values())}; give another --run-dir, "
             f"or continue it with `dqn-tui resume {run}`."
         )
-    return carry_on(run, settings)
+    return carry_on(run, settings, code)
 
 
-def resume(run: Run, changes: dict[str, object]) -> Claim | Run:
+def resume(run: Run, changes: dict[str, object], code: tuple[Plugin, ...] = ()) -> Claim | Run:
     """A claim on `run` with some settings changed, or the run itself if it is alive and none are."""
     old = run.settings()
-    new = presets.build(msgspec.structs.asdict(old) | changes)
-    differences = fields.differences(old, new)
+    new = presets.build(presets.overlay(old.values(), changes), code)
+    differences = presets.differences(old, new)
     if fixed := [words for name, words in differences.items() if name not in RESUMABLE]:
         raise UserError(f"{run} was trained with {', '.join(fixed)}, which cannot change; start a new run.")
     status = run.status()
@@ -122,14 +129,14 @@ def resume(run: Run, changes: dict[str, object]) -> Claim | Run:
         raise UserError(f"{run} is running, so its settings cannot change; `dqn-tui stop {run}` first.")
     if new.steps <= status.step and (status.state is State.FINISHED or "steps" in differences):
         raise UserError(f"{run} has already done {status.step:,} steps; give a larger --steps to extend it.")
-    return carry_on(run, new)
+    return carry_on(run, new, code)
 
 
-def carry_on(run: Run, settings: Settings) -> Claim | Run:
+def carry_on(run: Run, settings: Settings, code: tuple[Plugin, ...] = ()) -> Claim | Run:
     """A claim on `run`, unless it is alive or has done these steps."""
     status = run.status()
     done = status.state is State.FINISHED and status.step >= settings.steps
-    return run if status.state.alive or done else Claim(run, settings)
+    return run if status.state.alive or done else Claim(run, settings, code)
 
 
 def _is_free(run: Run) -> bool:
@@ -144,11 +151,13 @@ def usual_name(settings: Settings) -> str:
     return f"{settings.game}-{settings.preset}-{settings.seed}"
 
 
-def _new_or_alive(settings: Settings) -> Claim | Run:
+def _new_or_alive(settings: Settings, code: tuple[Plugin, ...]) -> Claim | Run:
     name = usual_name(settings)
     for run in map(Run, RUNS.glob(f"{name}*")):
         with contextlib.suppress(UserError):  # a run that cannot be read is not the one being asked for
             if run.exists() and run.status().state.alive and run.settings() == settings:
                 return run
     suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    return Claim(next(run for suffix in suffixes if _is_free(run := Run(RUNS / (name + suffix)))), settings)
+    return Claim(
+        next(run for suffix in suffixes if _is_free(run := Run(RUNS / (name + suffix)))), settings, code
+    )

@@ -12,12 +12,14 @@ from dqn_tui.config.processes import Process
 
 
 class Request(msgspec.Struct, frozen=True):
-    path: str
+    path: str  # of the weights
     epsilon: float
     game: str | None = None
     states: int = STATES.default
     seed: int = 0
     cores: int = 1
+    plugins: tuple[str, ...] = ()  # files that came with --plugin
+    plugin_folder: str | None = None  # the run's own copies, if the weights are a run's
 
 
 class Progress(msgspec.Struct, frozen=True, tag=True):

@@ -9,6 +9,7 @@ import msgspec
 class State(enum.StrEnum):
     STARTING = "STARTING"
     WARMING_UP = "WARMING UP"
+    COMPILING = "COMPILING"
     TRAINING = "TRAINING"
     PAUSED = "PAUSED"
     EVALUATING = "EVALUATING"
@@ -34,7 +35,7 @@ class Notice(msgspec.Struct, frozen=True):
 
 
 class Evaluation(msgspec.Struct, frozen=True):
-    """One under way, or one that is complete and still on show."""
+    """The one on show: someone has asked to see it, or training is waiting for it."""
 
     episodes: int
     scores: tuple[float, ...]

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 
-class _Row(msgspec.Struct, frozen=True, tag_field="kind", gc=False):
+class _Row(msgspec.Struct, frozen=True, tag_field="kind", gc=False, omit_defaults=True):
     step: int
     time: float  # seconds of training
 
@@ -21,13 +21,16 @@ class Episode(_Row, frozen=True, tag="episode"):
 class Train(_Row, frozen=True, tag="train"):
     updates: int
     loss: float | None  # the mean since the last row
-    epsilon: float
+    epsilon: float | None  # None if the explorer has none
     replay_size: int
     average_q: float | None
     steps_per_second: float
+    scalars: dict[str, float] = {}  # the means of what parts have reported since the last row
 
 
 class Eval(_Row, frozen=True, tag="eval"):
+    """Its step and time are those of its weights, so it may follow rows of later steps."""
+
     mean: float
     scores: tuple[float, ...]
 

@@ -1,7 +1,7 @@
 """Safetensors files with a format version, a typed header and a checksum. No pickle."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,10 @@ from dqn_tui.runs import files
 from dqn_tui.runs.directory import FORMAT_VERSION, refuse_newer
 from dqn_tui.text.errors import Damaged, UserError
 
-Tensors = Mapping[str, NDArray[Any]]
+type Tensors = Mapping[str, NDArray[Any]]
+type Migration = Callable[
+    [dict[str, Any], dict[str, NDArray[Any]]], tuple[dict[str, Any], dict[str, NDArray[Any]]]
+]
 
 
 def _checksum(metadata: Mapping[str, str], tensors: Tensors) -> str:
@@ -27,7 +30,7 @@ def _checksum(metadata: Mapping[str, str], tensors: Tensors) -> str:
 
 
 def write(path: Path, header: msgspec.Struct, tensors: Tensors) -> None:
-    tensors = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
+    tensors = {name: np.asarray(array, order="C") for name, array in tensors.items()}
     metadata = {"dqn_tui_format": str(FORMAT_VERSION), "header": msgspec.json.encode(header).decode()}
     metadata["crc32"] = _checksum(metadata, tensors)
     with files.replacing(path) as partial:
@@ -40,8 +43,13 @@ def write(path: Path, header: msgspec.Struct, tensors: Tensors) -> None:
         partial.chmod(mode)
 
 
-def read[H](path: Path, kind: type[H], header_only: bool = False) -> tuple[H, dict[str, NDArray[Any]]]:
-    """The header and the tensors, checked. With `header_only`, no tensors and no check."""
+def read[H](
+    path: Path, kind: type[H], migrate: Migration, header_only: bool = False
+) -> tuple[H, dict[str, NDArray[Any]]]:
+    """The header and the tensors, checked, and put through `migrate` if they are of format 1.
+
+    With `header_only`, no tensors and no check.
+    """
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
@@ -51,7 +59,10 @@ def read[H](path: Path, kind: type[H], header_only: bool = False) -> tuple[H, di
             tensors = {} if header_only else {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if not header_only and metadata["crc32"] != _checksum(metadata, tensors):
             raise Damaged(path, "its checksum does not match")
-        return msgspec.json.decode(metadata["header"], type=kind), tensors
+        header = msgspec.json.decode(metadata["header"])
+        if metadata["dqn_tui_format"] == "1":
+            header, tensors = migrate(header, tensors)
+        return msgspec.convert(header, kind), tensors
     except OSError as error:
         cause = error.strerror or str(error).removesuffix(f": {path}")
         raise UserError(f"Cannot read {path} ({cause}); check the path.") from None

@@ -1,39 +1,50 @@
 """Weights that stand alone: the header says all that is needed to play them."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.architecture import Architecture
-from dqn_tui.runs import tensorfile
+from dqn_tui.runs import migration, tensorfile
+
+
+class Parent(msgspec.Struct, frozen=True):
+    """Where a run began, if that was in another run."""
+
+    run: str
+    step: int
 
 
 class Header(msgspec.Struct, frozen=True, tag_field="kind", tag="weights"):
     game: str
     protocol: Protocol  # of evaluation
-    network: Architecture
+    architecture: Architecture
     step: int
     evaluation_mean: float | None = None  # what made these the best weights
+    # The rest is a record of the training. Weights of format 1, or of another library, have none.
+    seconds: float | None = None
+    settings: dict[str, Any] | None = None  # as in `config.toml`
+    version: str | None = None  # of dqn-tui
+    parent: Parent | None = None
 
 
 class Weights(NamedTuple):
     header: Header
-    tensors: tensorfile.Tensors  # in PyTorch's usual layout
+    tensors: tensorfile.Tensors  # the `state_dict()` of a `QNetwork`
 
-    def for_play(self, dtype: str) -> Weights:
-        """Without the noise that only training uses, and with the large tensors as `dtype`."""
-        header = msgspec.structs.replace(
-            self.header, network=msgspec.structs.replace(self.header.network, noisy=False)
-        )
-        tensors = {
-            name: array.astype(dtype if array.ndim == 4 or name.startswith("lstm") else "float32")
-            for name, array in self.tensors.items()
-            if not name.endswith("_sigma")
-        }
-        return Weights(header, tensors)
+    def for_play(self) -> Weights:
+        """Smaller: without the noise that only training uses, and with the network's matrices in float16."""
+        architecture, tensors = self.header.architecture, dict(self.tensors)
+        if not architecture.plugins:  # which may have noisy layers of their own
+            architecture = msgspec.structs.replace(architecture, noisy=False)
+            tensors = {name: array for name, array in tensors.items() if not name.endswith("_sigma")}
+        for name, array in tensors.items():
+            if name.startswith("network.") and name.endswith(".weight") and array.ndim > 1:
+                tensors[name] = array.astype("float16")
+        return Weights(msgspec.structs.replace(self.header, architecture=architecture), tensors)
 
 
 def read(path: Path) -> Weights:
-    return Weights(*tensorfile.read(path, Header))
+    return Weights(*tensorfile.read(path, Header, migration.weights))

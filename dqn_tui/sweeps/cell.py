@@ -13,11 +13,14 @@ from typing import NoReturn
 
 import msgspec
 
+from dqn_tui.config import plugins
+from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.processes import Process
 from dqn_tui.config.settings import Settings
 from dqn_tui.runs import final_evaluation, launch
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import State
+from dqn_tui.sweeps.directory import PLUGINS
 from dqn_tui.text.errors import UserError
 from dqn_tui.trainer import process
 
@@ -57,8 +60,8 @@ def run_cell(path: Path, settings: Settings, stopping: Callable[[], bool] = lamb
         raise UserError(lines[-1] if lines else f"Its process ended with status {cell.returncode}.")
 
 
-def _train(run: Run, settings: Settings) -> None:
-    target = launch.carry_on(run, settings) if run.exists() else launch.train(settings, run.path)
+def _train(run: Run, settings: Settings, code: tuple[Plugin, ...]) -> None:
+    target = launch.carry_on(run, settings, code) if run.exists() else launch.train(settings, run.path, code)
     if not isinstance(target, launch.Claim):
         return
     heard: set[int] = set()
@@ -72,11 +75,11 @@ def _train(run: Run, settings: Settings) -> None:
         signal.raise_signal(signal.SIGTERM)
 
 
-def _score(run: Run, settings: Settings) -> None:
+def _score(run: Run, settings: Settings, code: tuple[Plugin, ...]) -> None:
     from dqn_tui.agents import loading
     from dqn_tui.agents.evaluate import evaluate
 
-    agent = loading.read(loading.best_of(run), settings.game)
+    agent = loading.read(loading.best_of(run), settings.game, code)
     *_, report = evaluate(agent, settings)
     final_evaluation.write(
         run,
@@ -96,9 +99,10 @@ def main() -> NoReturn:
     run, settings = Run(Path(sys.argv[1])), msgspec.json.decode(sys.argv[2], type=Settings)
     threading.Thread(target=_stop_when_abandoned, daemon=True).start()
     try:
-        _train(run, settings)
+        code = plugins.copies(run.path.parent / PLUGINS, settings.plugins)  # which the sweep has authorised
+        _train(run, settings, code)
         if run.status().state is State.FINISHED:
-            _score(run, settings)
+            _score(run, settings, code)
     except Exception as error:
         print(process.explain(error), flush=True)
         os._exit(1)

@@ -5,19 +5,20 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
-from dqn_tui.config import fields
-from dqn_tui.config.settings import RESUMABLE
-from dqn_tui.runs import files, final_evaluation, locks
+from dqn_tui.config import plugins, presets
+from dqn_tui.config.plugins import Plugin
+from dqn_tui.config.settings import RESUMABLE, PluginHashes
+from dqn_tui.runs import files, final_evaluation, locks, migration
 from dqn_tui.runs.directory import FORMAT_VERSION, Run, refuse_newer
 from dqn_tui.runs.messages import State
 from dqn_tui.sweeps.grid import Cell
 from dqn_tui.text.errors import Damaged, UserError
 
-SWEEPS = Path("sweeps")
+SWEEPS, PLUGINS = Path("sweeps"), "plugins"
 QUEUED, RUNNING, SCORING, DONE, FAILED, STOPPED = "QUEUED", "RUNNING", "SCORING", "DONE", "FAILED", "STOPPED"
 
 
@@ -26,6 +27,10 @@ class Plan(msgspec.Struct, frozen=True):
     ray: str | None = None  # the address of the cluster
     jobs: int | None = None  # most cells at once, on one machine
     format_version: int = FORMAT_VERSION
+
+    @property
+    def plugins(self) -> PluginHashes:
+        return tuple(sorted({plugin for cell in self.cells for plugin in cell.settings.plugins}))
 
 
 class Outcomes(msgspec.Struct):
@@ -78,6 +83,7 @@ class Sweep:
         self.path = path
         self.plan_file, self.lock, self.log = path / "sweep.json", path / "sweep.lock", path / "sweep.log"
         self._outcomes_file, self.stop_file = path / "outcomes.json", path / "stop"
+        self.plugins = path / PLUGINS
         self._plan: Plan | None = None
         self._done: dict[str, Row] = {}
 
@@ -96,10 +102,11 @@ class Sweep:
     def plan(self) -> Plan:
         if self._plan is None:
             try:
-                self._plan = msgspec.json.decode(self.plan_file.read_bytes(), type=Plan)
+                stored = msgspec.json.decode(self.plan_file.read_bytes(), type=dict[str, Any])
+                refuse_newer(self.plan_file, version := msgspec.convert(stored.get("format_version"), int))
+                self._plan = msgspec.convert(migration.plan(stored) if version == 1 else stored, Plan)
             except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
                 raise Damaged(self.plan_file, str(error)) from None
-            refuse_newer(self.plan_file, self._plan.format_version)
         return self._plan
 
     def check(self, cells: Sequence[Cell]) -> None:
@@ -115,15 +122,15 @@ class Sweep:
         for cell in cells:
             run, differences = self.run(cell), {}
             with contextlib.suppress(UserError):  # a run that cannot be read fails by itself, later
-                differences = fields.differences(run.settings(), cell.settings)
+                differences = presets.differences(run.settings(), cell.settings)
             may_change = set(RESUMABLE)
             if "steps" in differences and run.stored_status().step > cell.settings.steps:
                 may_change.remove("steps")
             if fixed := [words for name, words in differences.items() if name not in may_change]:
                 raise UserError(f"{run} was trained with {', '.join(fixed)}; give another --dir.")
 
-    def claim(self, plan: Plan) -> int:
-        """Take the lock and store the plan. Gives the lock's descriptor."""
+    def claim(self, plan: Plan, code: Sequence[Plugin] = ()) -> int:
+        """Take the lock and store the plan and its plug-ins. Gives the lock's descriptor."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             if (descriptor := locks.take(self.lock)) is None:
@@ -132,6 +139,8 @@ class Sweep:
                 stale.unlink(missing_ok=True)
             with files.replacing(self.plan_file) as partial:
                 partial.write_bytes(msgspec.json.encode(plan))
+            files.store_plugins(code, self.plugins)
+            plugins.approve(code)
         except OSError as error:
             raise UserError(f"Cannot write to {self} ({error.strerror}); give another --dir.") from None
         self._plan, self._done = plan, {}

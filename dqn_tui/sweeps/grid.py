@@ -10,8 +10,9 @@ from typing import Any
 import msgspec
 
 from dqn_tui.atari import games, scores
-from dqn_tui.config import presets
-from dqn_tui.config.fields import FIELDS
+from dqn_tui.config import catalogue, presets
+from dqn_tui.config.catalogue import FIELDS, SWITCHES
+from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.settings import INCIDENTAL, Settings
 from dqn_tui.text.errors import UserError, suggestion
 
@@ -51,18 +52,18 @@ def read_presets(words: Iterable[str]) -> list[str]:
     return [FIELDS["preset"].read(item, "--presets") for item in _items(words)]
 
 
-def read_axis(text: str) -> tuple[str, list[Any]]:
+def read_axis(text: str, code: tuple[Plugin, ...] = ()) -> tuple[str, list[Any]]:
     """`learning-rate=1e-4,2.5e-4`."""
     key, _, values = text.partition("=")
     name = key.strip().lower().lstrip("-").replace("-", "_")
-    if name not in FIELDS:
-        hint = suggestion(name, FIELDS, "`dqn-tui --help` lists the settings.")
+    if name not in (fields := catalogue.with_plugins(code).fields):
+        hint = suggestion(name, fields, "`dqn-tui --help` lists the settings.")
         raise UserError(f"--vary has the unknown setting {key[:60]!r}; {hint}")
     if not _items([values]) or re.search(r"\d,0\d\d\b", values):
         raise UserError("--vary takes values with commas only between them, as in `--vary steps=250k,1M`.")
     if name == "game":
         return name, read_games([values])
-    return name, [FIELDS[name].read(item, f"--vary {key}") for item in _items([values])]
+    return name, [fields[name].read(item, f"--vary {key}") for item in _items([values])]
 
 
 def ablation() -> Axes:
@@ -76,40 +77,47 @@ def _tag(name: str, value: object) -> str:
     return re.sub(r"[^\w.+-]", "_", f"{word}-{value}")
 
 
-def cells(shared: Mapping[str, Any], axes: Axes) -> list[Cell]:
+def cells(shared: Mapping[str, Any], axes: Axes, code: tuple[Plugin, ...] = ()) -> list[Cell]:
     """Seed by seed, so that a sweep that is cut short has covered every game."""
     axes = {name: list(dict.fromkeys(axes[name])) for name in sorted(axes, key=lambda name: name != "seed")}
     if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
         raise UserError(f"That sweep has {count:,} cells, and the limit is {MAX_CELLS:,}; split it up.")
     points = [
-        dict(shared) | dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())
+        presets.overlay(shared, dict(zip(axes, values, strict=True)))
+        for values in itertools.product(*axes.values())
     ]
     # A setting is left out of the cells where it does nothing. If that is all of them, it is refused.
-    unused = [presets.unused(presets.unchecked(point)) for point in points]
+    unused = [
+        presets.unused(presets.unchecked(point, code), catalogue.with_plugins(code)) for point in points
+    ]
     nowhere = set.intersection(*unused)
-    found: dict[Settings, Cell] = {}
+    found: dict[bytes, Cell] = {}
     for point, idle in zip(points, unused, strict=True):
         used = {name: value for name, value in point.items() if name not in idle - nowhere}
-        settings = presets.build(used)
+        settings = presets.build(used, code)
         tags = [_tag(name, used[name]) for name in axes if name in used.keys() - {"game", "preset", "seed"}]
         name = "-".join([settings.game, settings.preset, *tags, str(settings.seed)])
-        found.setdefault(settings, Cell(name, settings))
+        found.setdefault(msgspec.json.encode(settings), Cell(name, settings))
+    presets.check_used(code, (cell.settings for cell in found.values()))
     return list(found.values())
+
+
+def _kind(settings: Settings) -> str:
+    """Only what differs from the defaults counts, so that a new setting does not change a sweep's name."""
+    values = {name: value for name, value in settings.values().items() if name not in ("seed", *INCIDENTAL)}
+    for switch, (kind, part, _) in SWITCHES.items():
+        if values[kind] == part:
+            values[switch] = bool(values.pop(kind))
+    if values.get("exploration") == "held":  # `hold_max_steps` says so
+        del values["exploration"]
+    chosen = (name for name in sorted(values) if name not in FIELDS or values[name] != FIELDS[name].default)
+    return " ".join(_tag(name, values[name]) for name in chosen)
 
 
 def usual_name(grid: Sequence[Cell]) -> str:
     """The same for the same sweep, whatever its seeds and its hardware."""
     names = list(dict.fromkeys(cell.settings.game for cell in grid))
     suite = next((name for name, members in scores.suites().items() if set(members) == set(names)), None)
-    # Only what differs from the defaults counts, so that a new setting does not change old names.
-    chosen = [name for name in sorted(FIELDS) if name not in ("seed", *INCIDENTAL)]
-    kinds = {
-        " ".join(
-            _tag(name, value)
-            for name in chosen
-            if (value := getattr(cell.settings, name)) != FIELDS[name].default
-        )
-        for cell in grid
-    }
+    kinds = {_kind(cell.settings) for cell in grid}
     digest = hashlib.sha256(repr(sorted(kinds)).encode()).hexdigest()[:6]
     return f"{suite or names[0] + (f'+{len(names) - 1}' if len(names) > 1 else '')}-{digest}"

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import msgspec
 from dqn_tui.config import footprint
 from dqn_tui.config.settings import Settings
 from dqn_tui.devices import machine
+from dqn_tui.sweeps.sharing import Sharing
 
 GPU_CELL_CORES = 2  # at least: one drives the GPU, and one the emulators
 _ASK_TORCH = """import torch
@@ -40,6 +42,7 @@ class Pool:
 
     def __init__(self, cores: int, memory: int, gpus: Sequence[int], most: int | None) -> None:
         self._cores, self._memory, self._gpus, self._most = cores, memory, list(gpus), most
+        self.sharing = [Sharing() for _ in gpus]
         self._granted: list[Grant] = []
 
     @classmethod
@@ -73,24 +76,29 @@ class Pool:
 
     def _place(self, settings: Settings, others: Sequence[Grant]) -> Grant | None:
         free = [room - sum(o.gpu_memory for o in others if o.gpu == n) for n, room in enumerate(self._gpus)]
+        counts = Counter(other.gpu for other in others)
         named = settings.device.partition(":")[2]
         usable = [n for n, room in enumerate(self._gpus) if room and named in ("", str(n))]
-        gpu = max(usable, key=free.__getitem__) if usable and settings.device != "cpu" else None
-        threads = settings.threads or (1 if gpu is None else min(GPU_CELL_CORES, self._cores))
-        cores_left = self._cores - sum(other.settings.threads for other in others)
-        if others and (len(others) >= self._most if self._most else threads > cores_left):
+        gpu, threads = None, settings.threads or 1
+        full = threads > self._cores - sum(other.settings.threads for other in others)
+        if usable and settings.device != "cpu":
+            # The cells of one GPU have its share of the cores in common.
+            gpu = max(usable, key=lambda n: (counts[n] < self.sharing[n].limit, -counts[n], free[n]))
+            threads = settings.threads or max(1, self._cores // len(usable))
+            full = counts[gpu] >= self.sharing[gpu].limit or (len(others) + 1) * GPU_CELL_CORES > self._cores
+        if others and (len(others) >= self._most if self._most else full):
             return None
         settings = msgspec.structs.replace(settings, threads=threads)
-        places = ("device", "host") if settings.replay_memory == "auto" else (settings.replay_memory,)
-        for place in places:
+        memories = ("device", "host") if settings.replay_memory == "auto" else (settings.replay_memory,)
+        for replay_memory in memories:
             memory, gpu_memory = footprint.memory(
-                settings, gpu is not None, gpu is not None and place == "device"
+                settings, gpu is not None, gpu is not None and replay_memory == "device"
             )
             fits = memory <= self._memory - sum(other.memory for other in others)
             if fits and gpu is None:
                 return Grant(settings, memory, None, 0)
             if fits and gpu is not None and gpu_memory <= free[gpu]:
-                placed = msgspec.structs.replace(settings, device=f"cuda:{gpu}", replay_memory=place)
+                placed = msgspec.structs.replace(settings, device=f"cuda:{gpu}", replay_memory=replay_memory)
                 return Grant(placed, memory, gpu, gpu_memory)
         # One that cannot fit at all runs alone, and its trainer finds a way or says what would fit.
         return None if others else Grant(settings, self._memory, None, 0)

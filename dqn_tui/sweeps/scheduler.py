@@ -3,16 +3,30 @@
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
+from dqn_tui.runs.directory import Run
+from dqn_tui.runs.messages import State
 from dqn_tui.sweeps import cluster
 from dqn_tui.sweeps.cell import run_cell
 from dqn_tui.sweeps.directory import Outcomes, Sweep
 from dqn_tui.sweeps.grid import Cell
 from dqn_tui.sweeps.resources import Grant, Pool
-from dqn_tui.text.errors import explain
+from dqn_tui.text.errors import UserError, explain
+
+_MEASURE_SECONDS = 1
+
+
+def _speed(run: Run) -> float:
+    """While it learns, and otherwise 0."""
+    try:
+        status = run.stored_status()
+    except UserError:  # the cell fails by itself
+        return 0
+    return status.steps_per_second if status.state is State.TRAINING else 0
 
 
 def _schedule_here(
@@ -30,7 +44,12 @@ def _schedule_here(
                 running[future] = (cell, grant)
             if not running:
                 return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for gpu, sharing in enumerate(pool.sharing):
+                cells_there = (cell for cell, grant in running.values() if grant.gpu == gpu)
+                sharing.observe(
+                    {cell.name: _speed(sweep.run(cell)) for cell in cells_there}, time.monotonic()
+                )
+            for future in wait(running, _MEASURE_SECONDS, FIRST_COMPLETED).done:
                 cell, grant = running.pop(future)
                 pool.give_back(grant)
                 yield cell, explain(error) if (error := future.exception()) else ""

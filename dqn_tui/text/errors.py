@@ -1,7 +1,11 @@
 """Errors that are not bugs."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+import traceback
+from collections.abc import Iterable, Iterator
+
+PLUGIN_MODULE_PREFIX = "dqn_tui_plugin_"
 
 
 class UserError(Exception):
@@ -27,6 +31,30 @@ def first_line(error: BaseException) -> str:
     return str(error).partition("\n")[0]
 
 
+def _plugin_fault(error: BaseException) -> str | None:
+    """A sentence with the file and line, if the error passed through a plug-in's code."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if frame.f_globals.get("__name__", "").startswith(PLUGIN_MODULE_PREFIX):
+            cause = f"{type(error).__name__}: {first_line(error)}".rstrip(".: ")
+            return f"{frame.f_code.co_filename}, line {line}: {cause}; mend the plug-in."
+    return None
+
+
+@contextlib.contextmanager
+def blaming_plugins() -> Iterator[None]:
+    """A fault in a user's own code is theirs to put right, so it becomes a `UserError`."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        if fault := _plugin_fault(error):
+            raise UserError(fault) from error
+        raise
+
+
 def explain(error: BaseException) -> str:
     """Any error in one line, for someone who cannot see the process that it ended."""
-    return (f"{type(error).__name__}: " if not isinstance(error, UserError) else "") + first_line(error)
+    if isinstance(error, UserError):
+        return first_line(error)
+    return _plugin_fault(error) or f"{type(error).__name__}: {first_line(error)}"

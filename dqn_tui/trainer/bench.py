@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 import msgspec
 import numpy as np
+import torch
 
-from dqn_tui.agent import hardware
-from dqn_tui.agent.dqn import Agent
 from dqn_tui.atari.emulator import Emulator
-from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.settings import Settings
-from dqn_tui.trainer.train import Training
+from dqn_tui.devices import hardware, placement, precision
+from dqn_tui.devices.accelerator import Accelerator
+from dqn_tui.devices.hardware import Hardware
+from dqn_tui.dqn.loop import Loop, draw
 
 _WARMUP_STEPS = 4000
 _CAPACITY = 100_000
@@ -25,6 +26,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     device_note: str
     precision: str
     cores: int
+    compiled: bool
+    cuda_graph: bool
     steps_per_second: float
     emulator_ceiling: float  # steps a second, with random actions and no learning
     learner_ceiling: float  # steps a second, with sampling and updating only
@@ -33,23 +36,40 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     full_run_seconds: float  # without evaluations
 
 
-def measure(settings: Settings, activity: Callable[[str], None], seconds: float = 15) -> Result:
-    """Trains for `seconds` at the final epsilon, and times each part for a fifth of that."""
-    brief = msgspec.structs.replace(
-        settings,
-        warmup_steps=min(settings.warmup_steps, _WARMUP_STEPS),
-        epsilon_decay_steps=0,
-        replay_capacity=min(settings.replay_capacity, _CAPACITY),
+def learning(
+    settings: Settings, host: Hardware, notify: Callable[[str], None]
+) -> tuple[Loop, Accelerator, Emulator]:
+    """A loop that has begun to learn, at its final epsilon, after a short warm-up."""
+    brief = {
+        "warmup_steps": min(settings.warmup_steps, _WARMUP_STEPS),
+        "replay_capacity": min(settings.replay_capacity, _CAPACITY),
+        "steps": max(settings.steps, 2 * _CAPACITY),
+    }
+    if "epsilon_decay_steps" in settings.part_settings:
+        brief["epsilon_decay_steps"] = 0
+    settings = Settings.of(settings.values() | brief)
+    hardware.keep_freed_memory()
+    hardware.tune_thread(host.torch_threads)
+    emulator = placement.make_emulator(settings, host)
+    online = precision.move(
+        placement.initial_q_network(settings, len(emulator.action_names)), host.device, host.dtype
     )
+    loop = Loop(placement.make_agent(settings, online), journal=lambda row, rewards: None)
+    accelerator = Accelerator(loop, host, notify)
+    accelerator.start(emulator)
+    while loop.update_count < 3 * loop.updates_at_once:
+        accelerator.play_round()
+    return loop, accelerator, emulator
+
+
+def measure(
+    settings: Settings, activity: Callable[[str], None], notify: Callable[[str], None], seconds: float = 15
+) -> Result:
+    """Trains for `seconds`, and times each part for a fifth or a tenth of that."""
     host = hardware.choose(settings.device, settings.precision, settings.threads)
-    protocol = Protocol.of(settings, settings.max_game_frames)
-    activity("Warming up")
-    emulator = Emulator(settings.game, protocol, settings.frame_stack, settings.envs, host.cores)
-    agent = Agent(brief, len(emulator.action_names), host, activity)
-    training = Training(brief, agent, journal=lambda row: None)
-    training.start_games(emulator)
-    while training.agent.updates < 10 * training.block:
-        training.play_round()
+    activity("Warming up and compiling" if settings.compile else "Warming up")
+    loop, accelerator, emulator = learning(settings, host, notify)
+    agent, rng = loop.agent, np.random.default_rng(settings.seed)
 
     def seconds_each(name: str, work: Callable[[], object], duration: float) -> float:
         activity(f"Timing {name}")
@@ -60,35 +80,27 @@ def measure(settings: Settings, activity: Callable[[str], None], seconds: float 
         host.synchronise()
         return (time.perf_counter() - start) / calls
 
-    first_step, start = training.step, time.perf_counter()
-    seconds_each("training", training.play_round, seconds)
-    speed = (training.step - first_step) / (time.perf_counter() - start)
+    first_step, start = loop.step, time.perf_counter()
+    seconds_each("training", accelerator.play_round, seconds)
+    speed = (loop.step - first_step) / (time.perf_counter() - start)
 
-    rng = np.random.default_rng(settings.seed)
-
-    def emulate() -> None:
-        emulator.send(rng.integers(agent.actions, size=settings.envs))
-        emulator.receive()
-
-    emulator.send(np.zeros(settings.envs, np.int64))
-    stacks = emulator.receive().stacks
-    blocks_per_round = settings.envs / settings.update_period_steps / training.block
-    emulating = seconds_each("the emulator", emulate, seconds / 5)
-    acting = seconds_each(
-        "acting", lambda: agent.act(stacks, np.zeros(settings.envs, bool), 0, rng), seconds / 10
+    stacks, new_games = torch.from_numpy(loop.now.stacks), torch.zeros(settings.envs, dtype=torch.bool)
+    draws, progress = draw(rng, loop.updates_at_once, settings.batch_size), torch.zeros(())
+    to_sample = (draws.to(agent.replay.device), progress.to(agent.replay.device))
+    share = settings.envs / settings.update_period_steps / loop.updates_at_once  # of rounds, that learn
+    emulating = seconds_each(
+        "the emulator", lambda: emulator.step(rng.integers(agent.actions, size=settings.envs)), seconds / 5
     )
-    draws = training.block * settings.batch_size
-    sampling = blocks_per_round * seconds_each(
-        "sampling", lambda: agent.sample_batch(draws, rng), seconds / 10
-    )
-    learning = blocks_per_round * seconds_each(
-        "updating", lambda: agent.learn(training.block, rng), seconds / 5
+    acting = seconds_each("acting", lambda: agent.q_values(stacks, new_games).cpu(), seconds / 10)
+    sampling = share * seconds_each("sampling", lambda: agent.replay.sample(*to_sample), seconds / 10)
+    learner = share * seconds_each(
+        "updating", lambda: agent.learn(draw(rng, *draws.shape), progress), seconds / 5
     )
     parts = {
         "emulator": emulating,
         "acting": acting,
         "sampling": sampling,
-        "updating": max(0, learning - sampling),
+        "updating": max(0, learner - sampling),
     }
     warmup = min(settings.warmup_steps, settings.steps)
     return Result(
@@ -99,9 +111,11 @@ def measure(settings: Settings, activity: Callable[[str], None], seconds: float 
         device_note=host.note,
         precision=host.precision,
         cores=host.cores,
+        compiled=accelerator.mode.compiled,
+        cuda_graph=accelerator.mode.captured,
         steps_per_second=round(speed, 1),
         emulator_ceiling=round(settings.envs / emulating, 1),
-        learner_ceiling=round(settings.envs / learning, 1),
+        learner_ceiling=round(settings.envs / learner, 1),
         round_milliseconds={name: round(1000 * part, 3) for name, part in parts.items()},
         full_run_steps=settings.steps,
         full_run_seconds=round(warmup * emulating / settings.envs + (settings.steps - warmup) / speed),

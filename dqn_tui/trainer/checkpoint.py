@@ -1,84 +1,60 @@
-"""Saving all of a `Training` in the background, and restoring it."""
+"""Writing checkpoints in the background, and finding the newest that is whole."""
 
 import contextlib
-import json
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from dqn_tui.agent import replay
-from dqn_tui.atari.protocol import Protocol
-from dqn_tui.config.settings import Settings
-from dqn_tui.runs import chunks, files, tensorfile, weights
+from dqn_tui.config import presets
+from dqn_tui.config.settings import RESUMABLE, Settings
+from dqn_tui.devices.transfer import Arrays
+from dqn_tui.dqn import replay
+from dqn_tui.dqn.loop import Loop
+from dqn_tui.runs import chunks, files, migration, tensorfile, weights
 from dqn_tui.runs.chunks import Chunk, Rows
 from dqn_tui.runs.directory import Run
 from dqn_tui.text.errors import Damaged, UserError
-from dqn_tui.trainer.train import Training
+from dqn_tui.trainer import state
+from dqn_tui.trainer.state import Header, HistoryPosition, WeightsCopy
 
 _KEPT = 2
 _CHUNK_SLOTS = 2048  # 14 MB before compression
 
 
-class Diverged(UserError):
-    """Nothing more may be saved."""
+class Checkpoint(NamedTuple):
+    header: Header
+    arrays: tensorfile.Tensors
 
-    def __init__(self) -> None:
-        super().__init__(
-            "The loss or the weights are no longer finite, so training stopped and kept its last good "
-            "checkpoint; start a new run with a lower --learning-rate."
-        )
-
-
-class HistoryPosition(msgspec.Struct, frozen=True):
-    """Where a run is in its history."""
-
-    metrics_bytes: int = 0
-    seconds: float = 0
-    recent_scores: tuple[float, ...] = ()
-    evaluated_step: int = 0  # of the last scheduled evaluation
-
-
-class Header(msgspec.Struct, frozen=True, tag_field="kind", tag="checkpoint"):
-    step: int
-    updates: int
-    exploration: str  # NumPy's generator state, as JSON
-    sampling: str
-    place: HistoryPosition
-    chunks: tuple[Chunk, ...] = ()
-
-
-def _to_host(tensors: Mapping[str, Tensor]) -> dict[str, NDArray[Any]]:
-    arrays = {
-        name: tensor.to("cpu", torch.float32, copy=True, memory_format=torch.contiguous_format).numpy()
-        for name, tensor in tensors.items()
-    }
-    if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise Diverged
-    return arrays
+    def unfinished_evaluations(self) -> list[WeightsCopy]:
+        return [
+            WeightsCopy(step, seconds, state.under(f"evaluating.{index}.", self.arrays).copy)
+            for index, (step, seconds) in enumerate(self.header.evaluating)
+        ]
 
 
 class Checkpoints:
     """All writing is done in order by one background thread, which alone touches the chunk store."""
 
-    def __init__(self, run: Run, settings: Settings) -> None:
-        self._run, self._settings = run, settings
+    def __init__(self, run: Run, settings: Settings, actions: int) -> None:
+        self._run, self._settings, self._actions = run, settings, actions
         rows_kept = replay.rows_needed(settings.replay_capacity, settings.envs, settings.frame_stack)
         self._store = chunks.ChunkStore(run.replay, rows_kept)
         self._writer = ThreadPoolExecutor(1, "checkpoint")
-        self._rows: list[Rows] = []
+        self._rows: list[tuple[replay.Row, Tensor]] = []
         self._adding: Future[None] | None = None
-        self._kept: dict[Path, tuple[Chunk, ...]] = {}  # oldest first
+        self._kept: dict[Path, set[Chunk]] = {}  # oldest first
+        self._damage: dict[Path, Damaged] = {}
+        self._parent: weights.Parent | None = None
 
-    def journal(self, row: Rows) -> None:
-        self._rows.append(row)
+    def journal(self, row: replay.Row, learning_rewards: Tensor) -> None:
+        self._rows.append((row, learning_rewards))
         if len(self._rows) * self._settings.envs >= _CHUNK_SLOTS:
             self._cut_chunk()
 
@@ -88,58 +64,69 @@ class Checkpoints:
                 self._adding.result()
             self._adding, self._rows = self._writer.submit(self._add_chunk, self._rows), []
 
-    def _add_chunk(self, rows: list[Rows]) -> None:
-        self._store.add(rows)
+    def _add_chunk(self, rows: list[tuple[replay.Row, Tensor]]) -> None:
+        self._store.add([(*row, learning_rewards.cpu().numpy()) for row, learning_rewards in rows])
         with contextlib.suppress(OSError):  # the next save tries again, and reports it
-            self._flush_chunks()
+            self._store.flush(self._kept.values())
 
-    def _flush_chunks(self) -> None:
-        self._run.replay.mkdir(exist_ok=True)
-        self._store.prune(also_keep=(chunk for kept in self._kept.values() for chunk in kept))
-        self._store.flush()
-
-    def save(self, training: Training, place: HistoryPosition, keep_weights: bool = False) -> Future[None]:
+    def save(
+        self,
+        loop: Loop,
+        history: HistoryPosition,
+        evaluating: Sequence[WeightsCopy] = (),
+        keep_weights: bool = False,
+    ) -> Future[None]:
         """Copy the state now and write it later. With `keep_weights`, its weights are never pruned."""
-        tensors = _to_host(training.agent.learner.state() | training.agent.replay.state())
-        if training.held_out is not None:
-            tensors["held_out"] = training.held_out.numpy()
-        streams = (json.dumps(rng.bit_generator.state) for rng in (training.exploration, training.sampling))
-        header = Header(training.step, training.agent.updates, next(streams), next(streams), place)
-        paths = [self._run.latest_weights]
-        if keep_weights:
-            paths.append(self._run.checkpoints / f"saved-{training.step:012d}.safetensors")
+        header, arrays = state.take(loop, history)
         self._cut_chunk()
-        return self._writer.submit(self._write, header, tensors, paths, self._weights_header(training))
+        return self._writer.submit(self._write, header, arrays, evaluating, keep_weights)
 
     def _write(
-        self, header: Header, tensors: tensorfile.Tensors, paths: list[Path], about: weights.Header
+        self, header: Header, arrays: Arrays, evaluating: Sequence[WeightsCopy], keep_weights: bool
     ) -> None:
+        tensors = arrays()
+        state.check_finite(tensors)
+        for index, copy in enumerate(evaluating):
+            tensors |= {f"evaluating.{index}.{name}": array for name, array in copy.arrays().items()}
         self._run.checkpoints.mkdir(exist_ok=True)
-        self._flush_chunks()
+        self._store.prune(self._kept.values())
+        self._store.flush(self._kept.values())
         files.sync(self._run.metrics)
+
         # This file names all that it depends on, so its arrival is what makes the checkpoint.
         path = self._run.checkpoints / f"state-{header.step:012d}.ckpt"
-        self._kept[path] = (*self._kept.get(path, ()), *self._store.chunks)
+        self._kept[path] = {*self._kept.get(path, ()), *self._store.chunks}
+        header = msgspec.structs.replace(
+            header,
+            chunks=tuple(self._store.chunks),
+            evaluating=tuple((copy.step, copy.seconds) for copy in evaluating),
+            parent=self._parent,
+        )
         try:
-            tensorfile.write(path, msgspec.structs.replace(header, chunks=tuple(self._store.chunks)), tensors)
+            tensorfile.write(path, header, tensors)
         finally:
             if not path.exists():
                 del self._kept[path]
-        online = {
-            name.removeprefix("online."): t for name, t in tensors.items() if name.startswith("online.")
-        }
-        for weights_path in paths:
-            tensorfile.write(weights_path, about, online)
+
+        online = WeightsCopy(header.step, header.history.seconds, state.under("online.", tensors).copy)
+        self._write_weights(self._run.latest_weights, online)
+        if keep_weights:
+            self._write_weights(self._run.checkpoints / f"saved-{header.step:012d}.safetensors", online)
         for old in list(self._kept)[:-_KEPT]:
             old.unlink(missing_ok=True)
             del self._kept[old]
-        self._flush_chunks()
+        self._store.prune(self._kept.values())
 
-    def best_writer(self, training: Training, mean: float) -> Callable[[], Future[None]]:
-        """Copy the weights now. The result starts writing them as the best, and can be called again."""
-        header = msgspec.structs.replace(self._weights_header(training), evaluation_mean=mean)
-        tensors = _to_host(training.agent.learner.weights())
-        return lambda: self._writer.submit(tensorfile.write, self._run.best_weights, header, tensors)
+    def _write_weights(self, path: Path, copy: WeightsCopy, evaluation_mean: float | None = None) -> None:
+        header, arrays = (
+            state.weights_header(self._settings, self._actions, copy, self._parent),
+            copy.arrays(),
+        )
+        state.check_finite(arrays)
+        tensorfile.write(path, msgspec.structs.replace(header, evaluation_mean=evaluation_mean), arrays)
+
+    def write_best(self, copy: WeightsCopy, mean: float) -> Future[None]:
+        return self._writer.submit(self._write_weights, self._run.best_weights, copy, mean)
 
     def best_mean(self) -> float | None:
         """From the file itself, which may be newer than the last checkpoint."""
@@ -148,61 +135,64 @@ class Checkpoints:
                 return weights.read(self._run.best_weights).header.evaluation_mean
         return None
 
-    def _weights_header(self, training: Training) -> weights.Header:
-        settings = self._settings
-        shape = training.agent.learner.online.shape
-        return weights.Header(
-            settings.game, Protocol.of(settings, settings.eval_max_frames), shape, training.step
-        )
+    def _read(self, path: Path, header_only: bool = False) -> Checkpoint:
+        migrate = partial(migration.state, settings=self._settings)
+        return Checkpoint(*tensorfile.read(path, Header, migrate, header_only))
 
-    def restore(self, training: Training, notify: Callable[[str], None]) -> HistoryPosition | None:
-        """Load the newest checkpoint that is whole. None means that this run has never begun."""
-        paths = sorted(self._run.checkpoints.glob("state-*.ckpt"))
-        damage: dict[Path, Damaged] = {}
-        for path in reversed(paths):
+    def _paths(self) -> list[Path]:
+        return sorted(self._run.checkpoints.glob("state-*.ckpt"))
+
+    def newest(self) -> Checkpoint | None:
+        """The newest that is whole. None means that this run has never begun. Changes nothing on disk."""
+        for path in reversed(self._paths()):
             try:
-                header, tensors = tensorfile.read(path, Header)
-                self._store.resume(header.chunks)
+                found = self._read(path)
+                self._store.resume(found.header.chunks)
                 for chunk in self._store.chunks:
                     chunks.verified(self._run.replay, chunk)
-                break
             except Damaged as error:
-                damage[path] = error
-        else:
-            if damage:
-                facts = "; ".join(dict.fromkeys(error.fact for error in damage.values()))
-                raise UserError(f"No checkpoint is whole ({facts}); restore a backup or start a new run.")
-            if self._run.metrics.exists() and self._run.metrics.stat().st_size:
-                raise UserError(
-                    f"{self._run} has a history but no checkpoint; restore one or start a new run."
-                )
-            return None
+                self._damage[path] = error
+            else:
+                self._check_settings(found.header)
+                return found
+        if self._damage:
+            facts = "; ".join(dict.fromkeys(error.fact for error in self._damage.values()))
+            raise UserError(f"No checkpoint is whole ({facts}); restore a backup or start a new run.")
+        if self._run.metrics.exists() and self._run.metrics.stat().st_size:
+            raise UserError(f"{self._run} has a history but no checkpoint; restore one or start a new run.")
+        return None
 
-        self._load(training, header, tensors)
-        for path, fault in damage.items():
-            notify(f"{fault.fact}. Going back to step {header.step:,}.")
+    def _check_settings(self, header: Header) -> None:
+        if header.settings:
+            trained = msgspec.convert(msgspec.to_builtins(Settings.of(header.settings)), Settings)
+            differences = presets.differences(trained, self._settings)
+            if fixed := [words for name, words in differences.items() if name not in RESUMABLE]:
+                raise UserError(
+                    f"{self._run} was trained with {', '.join(fixed)}; put that back in {self._run.config}."
+                )
+
+    def restore(self, loop: Loop, found: Checkpoint, notify: Callable[[str], None]) -> None:
+        """Load what `newest` found, and set aside what it passed over."""
+        state.put_back(loop, *found)
+        self._parent = found.header.parent
+        # The next chunk is unpacked while this one goes in, and no more than that.
+        unpacking: deque[Future[Rows]] = deque()
+        for chunk in self._store.chunks:
+            unpacking.append(self._writer.submit(chunks.read, self._run.replay, chunk, self._settings))
+            if len(unpacking) > 1:
+                state.put_back_rows(loop, unpacking.popleft().result())
+        for rows in unpacking:
+            state.put_back_rows(loop, rows.result())
+        loop.agent.replay.load(
+            {name: torch.from_numpy(x) for name, x in state.under("replay.", found.arrays).items()}
+        )
+
+        for path, fault in self._damage.items():
+            notify(f"{fault.fact}. Going back to step {found.header.step:,}.")
             path.rename(path.with_suffix(".damaged"))
-        for path in paths[: len(paths) - len(damage)]:
-            self._kept[path] = ()
+        for path in self._paths():
+            self._kept[path] = set()
             with contextlib.suppress(Damaged):
-                self._kept[path] = tensorfile.read(path, Header, header_only=True)[0].chunks
+                self._kept[path] = set(self._read(path, header_only=True).header.chunks)
         for path in (*self._run.checkpoints.glob(f"*{files.PARTIAL}"), *self._run.checkpoints.glob(".tmp*")):
             path.unlink()  # left by a kill
-        return header.place
-
-    def _load(self, training: Training, header: Header, arrays: tensorfile.Tensors) -> None:
-        tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
-        training.held_out = tensors.pop("held_out", None)
-        training.agent.learner.load({name: tensors[name] for name in training.agent.learner.state()})
-        training.step, training.agent.updates = header.step, header.updates
-        training.exploration.bit_generator.state = json.loads(header.exploration)
-        training.sampling.bit_generator.state = json.loads(header.sampling)
-        # The next chunk is unpacked while this one goes in, and no further ahead than that.
-        ahead: deque[Future[Rows]] = deque()
-        for chunk in self._store.chunks:
-            ahead.append(self._writer.submit(chunks.read, self._run.replay, chunk))
-            if len(ahead) > 1:
-                training.agent.remember_many(ahead.popleft().result())
-        for rows in ahead:
-            training.agent.remember_many(rows.result())
-        training.agent.replay.load(tensors)

@@ -5,10 +5,14 @@ import time
 from collections import deque
 from collections.abc import Sequence
 
+import numpy as np
+
+from dqn_tui.atari.emulator import Step
+from dqn_tui.devices.randomness import OwnGenerator
+from dqn_tui.dqn.loop import Loop
 from dqn_tui.runs import metrics
 from dqn_tui.runs.directory import Run
-from dqn_tui.trainer.checkpoint import Diverged, HistoryPosition
-from dqn_tui.trainer.train import Game, Training
+from dqn_tui.trainer.state import Diverged, HistoryPosition, WeightsCopy
 
 _ROW_SECONDS = 1
 _SPEED_ROWS = 10  # the speed on show is taken over this many rows
@@ -16,18 +20,18 @@ _AVERAGE_Q_SHARE = 0.01  # of training time, at most: a CPU takes 50 ms over 500
 
 
 class History:
-    def __init__(self, run: Run, training: Training, place: HistoryPosition) -> None:
-        self._training = training
-        self._writer = metrics.Writer(run.metrics, place.metrics_bytes)
-        self.seconds, self.evaluated_step = place.seconds, place.evaluated_step
-        self._scores = deque(place.recent_scores, maxlen=100)
-        self._marks = deque([(training.step, self.seconds)], maxlen=_SPEED_ROWS + 1)
-        self._updates = training.agent.updates
+    def __init__(self, run: Run, loop: Loop, position: HistoryPosition) -> None:
+        self._loop = loop
+        self._writer = metrics.Writer(run.metrics, position.metrics_bytes)
+        self.seconds, self.evaluated_step = position.seconds, position.evaluated_step
+        self._scores = deque(position.recent_scores, maxlen=100)
+        self._marks = deque([(loop.step, self.seconds)], maxlen=_SPEED_ROWS + 1)
+        self._update_count = loop.update_count
         self._average_q: float | None = None
         self._average_q_due = 0.0
-        self.replay_size = int(training.agent.replay.size)
+        self.replay_size = int(loop.agent.replay.size)
         self._events = None
-        if training.settings.tensorboard:
+        if loop.settings.tensorboard:
             from dqn_tui.runs.events import EventFile
 
             self._events = EventFile(run, self.seconds)
@@ -41,56 +45,72 @@ class History:
         (first_step, first_time), (step, seconds) = self._marks[0], self._marks[-1]
         return (step - first_step) / (seconds - first_time) if seconds > first_time else 0
 
-    def add_round(self, games: Sequence[Game], seconds: float) -> None:
+    def add_round(self, now: Step, seconds: float) -> None:
         self.seconds += seconds
-        for game in games:
-            self._scores.append(game.score)
-            self._writer.add(metrics.Episode(*self._stamp(), game.score, game.length))
+        for game in np.flatnonzero(now.ended):
+            self._scores.append(score := float(now.scores[game]))
+            self._writer.add(metrics.Episode(*self._stamp(), score, int(now.lengths[game])))
         last_step, last_time = self._marks[-1]
-        warmed_up = last_step < self._training.settings.warmup_steps <= self._training.step
+        warmed_up = last_step < self._loop.settings.warmup_steps <= self._loop.step
         if self.seconds - last_time >= _ROW_SECONDS or warmed_up:
             self._add_train_row()
         if warmed_up:
             self._marks = deque([self._marks[-1]], maxlen=_SPEED_ROWS + 1)
 
-    def add_evaluation(self, mean: float, scores: Sequence[float]) -> None:
-        self._writer.add(metrics.Eval(*self._stamp(), mean, tuple(scores)))
+    def add_evaluation(self, copy: WeightsCopy, mean: float, scores: Sequence[float]) -> None:
+        self._writer.add(metrics.Eval(copy.step, round(copy.seconds, 3), mean, tuple(scores)))
 
     def _stamp(self) -> tuple[int, float]:
-        return self._training.step, round(self.seconds, 3)
+        return self._loop.step, round(self.seconds, 3)
 
     def _add_train_row(self) -> None:
-        training, (last_step, last_time) = self._training, self._marks[-1]
-        if training.step == last_step:
+        loop, (last_step, last_time) = self._loop, self._marks[-1]
+        if loop.step == last_step:
             return
-        loss_sum, updates = training.agent.learner.loss_sum, training.agent.updates - self._updates
+        loss_sum, updates = loop.agent.loss_sum, loop.update_count - self._update_count
         loss = loss_sum.item() / updates if updates else None
         if loss is not None and not math.isfinite(loss):
             raise Diverged
         loss_sum.zero_()
-        self._updates, self.replay_size = training.agent.updates, int(training.agent.replay.size)
-        if training.held_out is not None and self.seconds >= self._average_q_due:
+        self._update_count, self.replay_size = loop.update_count, int(loop.agent.replay.size)
+        if loop.agent.held_out is not None and self.seconds >= self._average_q_due:
             start = time.perf_counter()
-            self._average_q = training.agent.average_q(training.held_out)
+            with OwnGenerator(loop.step):  # the clock decides when this is, so it must not disturb training
+                self._average_q = loop.agent.average_q(loop.agent.held_out).item()
             self._average_q_due = self.seconds + (time.perf_counter() - start) / _AVERAGE_Q_SHARE
-        self._marks.append((training.step, self.seconds))
+        self._marks.append((loop.step, self.seconds))
         row = metrics.Train(
             *self._stamp(),
-            updates=training.agent.updates,
+            updates=loop.update_count,
             loss=_short(loss),
-            epsilon=round(training.settings.epsilon(training.step), 6),
+            epsilon=_short(loop.agent.explorer.epsilon(loop.step)),
             replay_size=self.replay_size,
             average_q=_short(self._average_q),
-            steps_per_second=round((training.step - last_step) / (self.seconds - last_time), 1),
+            steps_per_second=round((loop.step - last_step) / max(self.seconds - last_time, 1e-9), 1),
+            scalars=self._take_scalars(),
         )
         self._writer.add(row)
+
+    def _take_scalars(self) -> dict[str, float]:
+        """The mean of what each part has reported since the last call, as `PART/NAME`."""
+        means = {}
+        for part in self._loop.agent.parts:
+            if part.scalars:
+                for name, mean in zip(
+                    part.scalars, (part.scalar_sums / part.scalar_counts).tolist(), strict=True
+                ):
+                    if (short := _short(mean)) is not None:
+                        means[f"{part.name}/{name}"] = short
+                part.scalar_sums.zero_()
+                part.scalar_counts.zero_()
+        return means
 
     def flush(self) -> None:
         self._writer.flush()
         if self._events:
             self._events.catch_up()
 
-    def place(self) -> HistoryPosition:
+    def position(self) -> HistoryPosition:
         """Bring the file up to this very step, and say where it ends."""
         self._add_train_row()
         self.flush()
@@ -98,4 +118,4 @@ class History:
 
 
 def _short(value: float | None) -> float | None:
-    return None if value is None else float(f"{value:.6g}")
+    return None if value is None or not math.isfinite(value) else float(f"{value:.6g}")

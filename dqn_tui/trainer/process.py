@@ -14,6 +14,7 @@ from typing import NoReturn
 import msgspec
 
 from dqn_tui.config.settings import Settings
+from dqn_tui.devices import machine
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.launch import REFUSED, Claim
 from dqn_tui.runs.messages import Command, State, Verb
@@ -27,6 +28,7 @@ _SIGNALS: dict[int, Verb] = {signal.SIGTERM: "stop", signal.SIGINT: "stop", sign
 
 def prepare(run: Run, heard: Callable[[int], None] = lambda number: None) -> Reporter:
     """Set up this process to train. `heard` is told of each signal that becomes a command."""
+    machine.limit_spinning()
     log = run.log.open("a", errors="backslashreplace")
     faulthandler.enable(log)
     logging.raiseExceptions = False  # a full disk is reported once, by the saver
@@ -50,7 +52,8 @@ def train(run: Run, settings: Settings, reporter: Reporter) -> int:
     try:
         from dqn_tui.trainer.trainer import Trainer
 
-        trainer = Trainer(run, settings, reporter)
+        with errors.blaming_plugins():
+            trainer = Trainer(run, settings, reporter)
         started = True
         state = trainer.run()
     except Exception as error:
@@ -61,7 +64,7 @@ def train(run: Run, settings: Settings, reporter: Reporter) -> int:
         state, problem, status = State.CRASHED, explain(error), 1
         if isinstance(error, UserError) and not started:
             status = REFUSED
-        logging.error(problem, exc_info=not isinstance(error, UserError))
+        logging.error(problem, exc_info=not isinstance(error, UserError) or error.__cause__ is not None)
     else:
         status = 0
         logging.info("%s at step %s.", state.capitalize(), f"{reporter.server.status.step:,}")
@@ -70,10 +73,13 @@ def train(run: Run, settings: Settings, reporter: Reporter) -> int:
 
 
 def explain(error: Exception) -> str:
-    words = errors.explain(error)
-    if words.startswith(("OutOfMemoryError", "MemoryError")) or "out of memory" in words:
+    if any(_is_out_of_memory(cause) for cause in (error, error.__cause__)):
         return "Memory ran out; resume with a lower --replay-capacity, or on a GPU with --replay-memory host."
-    return words
+    return errors.explain(error)
+
+
+def _is_out_of_memory(error: BaseException | None) -> bool:
+    return type(error).__name__.endswith("MemoryError") or "out of memory" in str(error)
 
 
 def headless(claim: Claim, intro: str) -> int:

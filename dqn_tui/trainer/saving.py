@@ -4,11 +4,14 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 
+from dqn_tui.dqn.loop import Loop
 from dqn_tui.runs.messages import Answer
 from dqn_tui.trainer.checkpoint import Checkpoints
+from dqn_tui.trainer.evaluations import Evaluations
 from dqn_tui.trainer.history import History
-from dqn_tui.trainer.train import Training
+from dqn_tui.trainer.state import WeightsCopy
 
 _RETRY_SECONDS = 5
 
@@ -17,20 +20,21 @@ class Saver:
     """One write at a time. One that fails is tried again until it succeeds, while training goes on."""
 
     def __init__(
-        self, checkpoints: Checkpoints, training: Training, history: History, notify: Callable[[str], None]
+        self,
+        checkpoints: Checkpoints,
+        loop: Loop,
+        history: History,
+        evaluations: Evaluations,
+        notify: Callable[[str], None],
     ) -> None:
-        self._checkpoints, self._training, self._history, self._notify = (
-            checkpoints,
-            training,
-            history,
-            notify,
-        )
-        self._period = training.settings.checkpoint_period_seconds
-        self.saved_step, self.problem = training.step, ""
+        self._checkpoints, self._loop, self._history = checkpoints, loop, history
+        self._evaluations, self._notify = evaluations, notify
+        self._period = loop.settings.checkpoint_period_seconds
+        self.saved_step, self.problem = loop.step, ""
         self._best_mean = checkpoints.best_mean()
         self._write_best: Callable[[], Future[None]] | None = None
         self._wanted = self._keep_weights = False
-        self._askers: list[Future[Answer]] = []
+        self._replies: list[Future[Answer]] = []
         self._due, self._retry_at = time.monotonic() + self._period, 0.0
         self._writing: tuple[Future[None], Callable[[OSError | None], None]] | None = None
 
@@ -38,15 +42,15 @@ class Saver:
     def idle(self) -> bool:
         return not (self._wanted or self._write_best or self._writing)
 
-    def request(self, keep_weights: bool = False, asker: Future[Answer] | None = None) -> None:
+    def request(self, keep_weights: bool = False, reply: Future[Answer] | None = None) -> None:
         self._wanted, self._keep_weights, self._retry_at = True, self._keep_weights or keep_weights, 0
-        self._askers += [asker] if asker else []
+        self._replies += [reply] if reply else []
 
-    def offer_best(self, mean: float) -> bool:
-        """Keep the present weights if they scored better than any before."""
+    def offer_best(self, copy: WeightsCopy, mean: float) -> bool:
+        """Keep these weights if they scored better than any before."""
         if mean <= (-math.inf if self._best_mean is None else self._best_mean):
             return False
-        self._best_mean, self._write_best = mean, self._checkpoints.best_writer(self._training, mean)
+        self._best_mean, self._write_best = mean, partial(self._checkpoints.write_best, copy, mean)
         return True
 
     def tend(self) -> None:
@@ -64,12 +68,20 @@ class Saver:
             else:
                 conclude(None)
         now = time.monotonic()
-        self._wanted |= now >= self._due and self._training.step > self.saved_step
+        self._wanted |= now >= self._due and self._loop.step > self.saved_step
         if now >= self._retry_at:
             if self._write_best:
                 self._start_best(self._write_best)
             elif self._wanted:
                 self._start_checkpoint()
+
+    def save_now(self) -> None:
+        """Wait for a checkpoint of this very step, or until the disk has refused it."""
+        reply: Future[Answer] = Future()
+        self.request(reply=reply)
+        while not reply.done():
+            self.tend()
+            time.sleep(0.01)
 
     def report(self, error: OSError) -> None:
         """Say that the disk refused a write, and keep trying a checkpoint until one gets through."""
@@ -85,28 +97,29 @@ class Saver:
         def conclude(error: OSError | None) -> None:
             if error:
                 self._write_best = self._write_best or write
-                _answer(self._askers, Answer(False, self.problem))
+                _answer(self._replies, Answer(False, self.problem))
 
         self._write_best, self._writing = None, (write(), conclude)
 
     def _start_checkpoint(self) -> None:
-        step, keep_weights, askers = self._training.step, self._keep_weights, self._askers
-        self._wanted, self._keep_weights, self._askers = False, False, []
+        step, keep_weights, replies = self._loop.step, self._keep_weights, self._replies
+        self._wanted, self._keep_weights, self._replies = False, False, []
         self._due = time.monotonic() + self._period
 
         def conclude(error: OSError | None) -> None:
             if error:
                 self._keep_weights |= keep_weights
-                _answer(askers, Answer(False, self.problem))
+                _answer(replies, Answer(False, self.problem))
                 return
             self.saved_step, self.problem = step, ""
             text = f"Saved step {step:,}."
             self._notify(text)
-            _answer(askers, Answer(True, text))
+            _answer(replies, Answer(True, text))
 
+        evaluating = [job.copy for job in self._evaluations.unfinished]
         try:
             self._writing = (
-                self._checkpoints.save(self._training, self._history.place(), keep_weights),
+                self._checkpoints.save(self._loop, self._history.position(), evaluating, keep_weights),
                 conclude,
             )
         except OSError as error:
@@ -114,6 +127,6 @@ class Saver:
             conclude(error)
 
 
-def _answer(askers: list[Future[Answer]], answer: Answer) -> None:
-    while askers:
-        askers.pop().set_result(answer)
+def _answer(replies: list[Future[Answer]], answer: Answer) -> None:
+    while replies:
+        replies.pop().set_result(answer)

@@ -1,31 +1,26 @@
-"""A live run: training, with the commands, evaluations and saves that come between its rounds."""
+"""A live run: the loop, with the commands, evaluations and saves that come between its rounds."""
 
-import contextlib
-import queue
+import logging
 import time
-from collections.abc import Iterator
 from concurrent.futures import Future
 
-from dqn_tui.agent import hardware
-from dqn_tui.agent.dqn import Agent
-from dqn_tui.agents.evaluate import Evaluator
-from dqn_tui.agents.player import Player
+import torch
+
 from dqn_tui.atari import scores
 from dqn_tui.atari.clock import PLAYBACK_SPEEDS
-from dqn_tui.atari.emulator import Emulator
 from dqn_tui.atari.protocol import Protocol
-from dqn_tui.config import extras, footprint
 from dqn_tui.config.settings import Settings
-from dqn_tui.config.streams import Stream
+from dqn_tui.devices import transfer
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import Answer, Command, Evaluation, State
 from dqn_tui.text import units
-from dqn_tui.trainer.checkpoint import Checkpoints, HistoryPosition
-from dqn_tui.trainer.history import History
-from dqn_tui.trainer.playback import WATCH_SECONDS, Show
+from dqn_tui.text.errors import explain
+from dqn_tui.trainer import startup
+from dqn_tui.trainer.evaluations import Job
+from dqn_tui.trainer.playback import Playback
 from dqn_tui.trainer.reporter import Reporter
 from dqn_tui.trainer.saving import Saver
-from dqn_tui.trainer.train import Training
+from dqn_tui.trainer.state import Diverged, WeightsCopy
 
 _REPORT_SECONDS = 0.25
 _IDLE_SECONDS = 0.02
@@ -34,151 +29,141 @@ _IDLE_SECONDS = 0.02
 class Trainer:
     def __init__(self, run: Run, settings: Settings, reporter: Reporter) -> None:
         self._settings, self._reporter = settings, reporter
-        if settings.tensorboard:
-            extras.require("tensorboard", "--tensorboard")
-        host = hardware.choose(settings.device, settings.precision, settings.threads)
-        reporter.update(device=str(host.device), device_note=host.note)
-        protocol = Protocol.of(settings, settings.max_game_frames)
-        player = Player.of_run(settings, hardware.choose("cpu").dtype)
-        agent = Agent(settings, len(player.action_names), host, reporter.notify)
-        checkpoints = Checkpoints(run, settings)
-        self._training = training = Training(settings, agent, checkpoints.journal)
-        place = checkpoints.restore(training, reporter.notify)
-        player.load(agent.learner.weights())
-        first_view = player.start(
-            Stream.PLAYER.entropy(settings.seed, training.step), settings.epsilon(training.step)
-        )
-        reporter.server.publish(first_view)
-
-        self._history = History(run, training, place or HistoryPosition())
-        if place is None:  # so that a history without a checkpoint can only mean that one was lost
-            checkpoints.save(training, HistoryPosition()).result()
-        if run.settings() != settings:
-            run.write_settings(settings)
-        self._saver = Saver(checkpoints, training, self._history, reporter.notify)
-        training.start_games(
-            Emulator(settings.game, protocol, settings.frame_stack, settings.envs, host.cores)
-        )
-        self._show = Show(player, reporter.server, protocol.steps_per_second)
-
-        rules = Protocol.of(settings, settings.eval_max_frames)
-        self._evaluator = Evaluator(settings.game, rules, settings.frame_stack, host.cores)
-        self._paper = scores.reference(settings.game, rules)
-        self._evaluation: Evaluation | None = None
-        self._games: Iterator[list[float]] | None = None
-        self._evaluation_asked = self._paused = self._stopping = False
-        self._stop_askers: list[Future[Answer]] = []
+        started = startup.start(run, settings, reporter)
+        self._loop, self._accelerator, self._history, checkpoints, self._evaluations, player = started
+        self._saver = Saver(checkpoints, self._loop, self._history, self._evaluations, reporter.notify)
+        self._playback = Playback(player, self._loop, reporter)
+        self._paper = scores.reference(settings.game, Protocol.of(settings, settings.eval_max_frames))
+        self._asked_for: Job | None = None  # the evaluation that someone wants to see
+        self._paused = self._stopping = False
+        self._stop_replies: list[Future[Answer]] = []
         self._reported = 0.0
-
-        reporter.update(
-            replay_bytes=footprint.replay_bytes(agent.replay.capacity), replay_device=str(agent.replay.device)
-        )
-        where = f"{host.device} in {host.precision}" + (f" ({host.note})" if host.note else "")
-        reporter.notify(
-            f"Resumed at step {training.step:,} on {where}." if training.step else f"Training on {where}."
-        )
 
     def run(self) -> State:
         """Returns when all is saved, however long the disk takes to allow that."""
         try:
             while not (self._stopping and self._saver.idle):
-                if not self._work():
-                    time.sleep(_IDLE_SECONDS)
-                self._obey()
-                self._saver.tend()
-                if time.monotonic() - self._reported >= _REPORT_SECONDS:
-                    self._report()
+                self.tick()
         finally:
-            self._show.clock.close()
+            self._playback.clock.close()
+            self._evaluations.close()
         self._report()
-        for asker in self._stop_askers:
-            asker.set_result(Answer(True, f"Saved and stopped at step {self._training.step:,}."))
-        finished = self._training.step >= self._settings.steps and not self._evaluation_due()
-        return State.FINISHED if finished else State.STOPPED
+        for reply in self._stop_replies:
+            reply.set_result(Answer(True, f"Saved and stopped at step {self._loop.step:,}."))
+        return State.FINISHED if self._complete() else State.STOPPED
+
+    def tick(self) -> None:
+        """One round, if one can be played, and what comes between rounds."""
+        if not self._work():
+            time.sleep(_IDLE_SECONDS)
+        self._obey()
+        self._saver.tend()
+        if time.monotonic() - self._reported >= _REPORT_SECONDS:
+            self._report()
 
     def _work(self) -> bool:
-        """Do one slice of whatever comes next. False if there is nothing to do but wait."""
-        if self._paused or self._stopping:
+        """Do whatever comes next. False if there is nothing to do but wait."""
+        if self._stopping:
             return False
-        if self._games:
-            self._evaluate(self._games)
-        elif self._evaluation:
-            # Its scores stay up for whoever asked, but training does not wait for someone who has left.
-            if self._reporter.server.seconds_unwatched() > WATCH_SECONDS:
-                self._leave_evaluation()
+        for job in self._evaluations.finished():
+            self._conclude(job)
+        if self._paused or self._waits_for_evaluation():
             return False
-        elif self._evaluation_due():
+        if self._evaluation_due():
             self._begin_evaluation()
-        elif self._training.step >= self._settings.steps:
+        elif self._complete():
             self._stop()
+        elif self._accelerator.waiting:
+            return False
         else:
-            start = time.perf_counter()
-            games = self._training.play_round()
-            self._history.add_round(games, time.perf_counter() - start)
+            self._play_round()
         return True
+
+    def _play_round(self) -> None:
+        try:
+            self._accelerator.prepare()
+            start = time.perf_counter()
+            now = self._accelerator.play_round()
+            self._history.add_round(now, time.perf_counter() - start)
+        except Diverged:
+            raise
+        except Exception:
+            self._save_before_crash()
+            raise
+
+    def _save_before_crash(self) -> None:
+        """Memory that has run out, or a part's fault, costs no training."""
+        try:
+            torch.cuda.empty_cache()
+            self._saver.save_now()
+        except Exception:
+            logging.getLogger("dqn_tui").exception("Saving before the end failed too.")
+        self._reporter.update(step=self._loop.step, saved_step=self._saver.saved_step)
 
     def _evaluation_due(self) -> bool:
         period = self._settings.eval_period_steps
-        return period > 0 and self._training.step // period > self._history.evaluated_step // period
+        return period > 0 and self._loop.step // period > self._history.evaluated_step // period
 
-    def _begin_evaluation(self) -> None:
-        settings, learner = self._settings, self._training.agent.learner
-        entropy = Stream.EVALUATION.entropy(settings.seed, self._training.step)
-        self._games = self._evaluator.play(
-            learner.online, settings.eval_episodes, settings.eval_epsilon, entropy
+    def _waits_for_evaluation(self) -> bool:
+        """At the end, and if evaluations have fallen too far behind."""
+        if self._evaluation_due():
+            return self._evaluations.full
+        return self._loop.step >= self._settings.steps and bool(self._evaluations.unfinished)
+
+    def _complete(self) -> bool:
+        return self._loop.step >= self._settings.steps and not (
+            self._evaluation_due() or self._evaluations.unfinished
         )
-        self._evaluation = Evaluation(settings.eval_episodes, ())
-        self._show.offer_weights(learner.weights, now=True)
-        self._report()
 
-    def _evaluate(self, games: Iterator[list[float]]) -> None:
-        finished = next(games)
-        self._evaluation = Evaluation(self._settings.eval_episodes, tuple(finished))
-        if len(finished) < self._evaluation.episodes:
+    def _begin_evaluation(self) -> Job:
+        self._history.evaluated_step, arrays = (
+            self._loop.step,
+            transfer.snapshot(self._loop.agent.online.state_dict()),
+        )
+        return self._evaluations.begin(WeightsCopy(self._loop.step, self._history.seconds, arrays))
+
+    def _conclude(self, job: Job) -> None:
+        title, error = f"Evaluation at step {units.count(job.copy.step)}", job.done.exception()
+        if isinstance(error, Diverged):
+            raise error
+        if error:
+            self._asked_for = None if job is self._asked_for else self._asked_for
+            self._reporter.notify(f"{title} failed. {explain(error)}")
             return
-        self._games, step = None, self._training.step
-        summary = scores.summarise(finished, self._paper)
-        self._history.add_evaluation(summary.mean, finished)
-        self._history.evaluated_step = step
-        best = ", the best so far" if self._saver.offer_best(summary.mean) else ""
-        self._reporter.notify(f"Evaluation at step {units.count(step)}: {summary.describe()}{best}.")
-        if not self._evaluation_asked:
-            self._leave_evaluation()
+        summary = scores.summarise(job.scores, self._paper)
+        self._history.add_evaluation(job.copy, summary.mean, job.scores)
+        best = ", the best so far" if self._saver.offer_best(job.copy, summary.mean) else ""
+        self._reporter.notify(f"{title}: {summary.describe()}{best}.")
 
-    def _leave_evaluation(self) -> None:
-        self._games = self._evaluation = None
-        self._evaluation_asked = False
-        self._history.evaluated_step = self._training.step
-
-    def _stop(self, asker: Future[Answer] | None = None) -> None:
-        self._stopping, self._games, self._evaluation = True, None, None
+    def _stop(self, reply: Future[Answer] | None = None) -> None:
+        self._stopping, self._asked_for = True, None
         saved: Future[Answer] = Future()
-        self._saver.request(asker=saved)
-        if asker:
+        self._saver.request(reply=saved)
+        if reply:
             # A save that fails is told at once. One that succeeds is told when the trainer has ended.
             saved.add_done_callback(
                 lambda done: (
-                    self._stop_askers.append(asker) if done.result().ok else asker.set_result(done.result())
+                    self._stop_replies.append(reply) if done.result().ok else reply.set_result(done.result())
                 )
             )
 
     def _obey(self) -> None:
-        with contextlib.suppress(queue.Empty):
-            while True:
-                command, asker = self._reporter.server.commands.get_nowait()
-                answer = self._carry_out(command, asker)
-                self._report()
-                if answer:
-                    asker.set_result(answer)
+        commands = self._reporter.server.commands
+        while not commands.empty():
+            command, reply = commands.get()
+            answer = self._carry_out(command, reply)
+            self._report()
+            if answer:
+                reply.set_result(answer)
 
-    def _carry_out(self, command: Command, asker: Future[Answer]) -> Answer | None:
+    def _carry_out(self, command: Command, reply: Future[Answer]) -> Answer | None:
         """The answer, unless it has to wait for the disk."""
-        step = self._training.step
+        step, clock = self._loop.step, self._playback.clock
         match command.verb:
             case "save" | "checkpoint":
-                self._saver.request(keep_weights=command.verb == "save", asker=asker)
+                self._saver.request(keep_weights=command.verb == "save", reply=reply)
             case "stop":
-                self._stop(asker)
+                self._stop(reply)
             case _ if self._stopping:
                 return Answer(False, "The run is stopping; `dqn-tui resume` will continue it.")
             case "pause":
@@ -188,25 +173,24 @@ class Trainer:
                 self._paused = False
                 return Answer(True, f"Going on from step {step:,}.")
             case "evaluate":
-                self._paused, self._evaluation_asked = False, True
-                if not self._evaluation:
-                    self._begin_evaluation()
-                return Answer(True, "Evaluating; training waits.")
+                self._paused, unfinished = False, self._evaluations.unfinished
+                self._asked_for = unfinished[0] if unfinished else self._begin_evaluation()
+                return Answer(
+                    True, f"Evaluating the weights of step {self._asked_for.copy.step:,}; training goes on."
+                )
             case "train":
-                self._paused = False
-                if self._evaluation:
-                    self._leave_evaluation()
+                self._paused, self._asked_for = False, None
                 return Answer(True, "Back to training.")
             case "advance":
                 if not self._paused:
                     return Answer(False, "Pause first, then step.")
-                self._show.clock.advance()
+                clock.advance()
                 return Answer(True, "One step on.")
             case "speed":
                 if command.value not in PLAYBACK_SPEEDS:
                     return Answer(False, f"The speeds are {PLAYBACK_SPEEDS}.")
-                self._show.clock.speed = command.value
-                return Answer(True, self._show.clock.describe())
+                clock.speed = command.value
+                return Answer(True, clock.describe())
         return None
 
     def _state(self) -> State:
@@ -214,30 +198,34 @@ class Trainer:
             return State.STOPPING
         if self._paused:
             return State.PAUSED
-        if self._evaluation:
+        if self._waits_for_evaluation():
             return State.EVALUATING
-        return State.WARMING_UP if self._training.step < self._settings.warmup_steps else State.TRAINING
+        if self._accelerator.waiting:
+            return State.COMPILING
+        return State.WARMING_UP if self._loop.step < self._settings.warmup_steps else State.TRAINING
 
     def _report(self) -> None:
-        settings, history, show, step = self._settings, self._history, self._show, self._training.step
+        history, playback, state = self._history, self._playback, self._state()
         self._reported = time.monotonic()
         self._reporter.check_directory()
         try:
             history.flush()
         except OSError as error:
             self._saver.report(error)
-        show.clock.paused, show.evaluating = self._paused, bool(self._evaluation)
-        show.epsilon = settings.eval_epsilon if self._evaluation else settings.epsilon(step)
-        show.offer_weights(self._training.agent.learner.weights)
+        if self._asked_for and self._asked_for.done.done() and not playback.watched:
+            self._asked_for = None  # its scores stay up only for whoever asked
+        shown = self._asked_for or (self._evaluations.unfinished[0] if state is State.EVALUATING else None)
+        playback.clock.paused = self._paused
+        playback.follow(shown.copy if shown else None)
         self._reporter.update(
-            state=self._state(),
-            step=step,
+            state=state,
+            step=self._loop.step,
             seconds=history.seconds,
             steps_per_second=history.steps_per_second,
             score=history.score,
             replay_size=history.replay_size,
-            playback_speed=show.clock.speed,
-            evaluation=self._evaluation,
+            playback_speed=playback.clock.speed,
+            evaluation=Evaluation(self._settings.eval_episodes, shown.scores) if shown else None,
             saved_step=self._saver.saved_step,
             problem=self._saver.problem,
         )

@@ -1,6 +1,6 @@
 """A run's history, boiled down to what the charts draw."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ class Curves(NamedTuple):
     evaluations: Series = Series()
     loss: Series = Series()
     average_q: Series = Series()
+    epsilon: Series = Series()
+    scalars: Mapping[str, Series] = {}  # what parts report, by name
     recent_scores: tuple[float, ...] = ()
     last_train: metrics.Train | None = None
 
@@ -40,6 +42,13 @@ class Curves(NamedTuple):
             self.evaluations.extended([row.step for row in evaluations], [row.mean for row in evaluations]),
             self.loss.extended(train_steps, np.array([row.loss for row in trains], float)),
             self.average_q.extended(train_steps, np.array([row.average_q for row in trains], float)),
+            self.epsilon.extended(train_steps, np.array([row.epsilon for row in trains], float)),
+            {
+                name: self.scalars.get(name, Series()).extended(
+                    train_steps, np.array([row.scalars.get(name) for row in trains], float)
+                )
+                for name in dict.fromkeys([*self.scalars, *(name for row in trains for name in row.scalars)])
+            },
             tuple(scores[-RECENT_GAMES:].tolist()),
             trains[-1] if trains else self.last_train,
         )

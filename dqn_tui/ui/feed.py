@@ -18,16 +18,16 @@ class Feed:
     """Every attribute is replaced whole and never changed, so the dashboard reads them without a lock."""
 
     def __init__(self, run: Run, settings: Settings) -> None:
-        self._run, self.weights_file = run, run.latest_weights
+        self.run = run
         self.status = run.status()
         self.recorder = Recorder(Protocol.of(settings, settings.max_game_frames).steps_per_second)
         self.curves = Curves()
 
     def send(self, command: Command) -> str:
-        return link.send(self._run, command)
+        return link.send(self.run, command)
 
     def follow_trainer(self, cancelled: Callable[[], bool]) -> None:
-        follower = link.Follower(self._run, pictures=True)
+        follower = link.Follower(self.run, pictures=True)
         while not cancelled():
             snapshot = follower.next()
             self.status = snapshot.status
@@ -40,7 +40,7 @@ class Feed:
         while not cancelled():
             # A trainer that starts takes the history back to its checkpoint.
             if era != (era := (self.status.started, self.status.state is State.STARTING)):
-                reader, curves, due = metrics.Reader(self._run.metrics), Curves(), 0
+                reader, curves, due = metrics.Reader(self.run.metrics), Curves(), 0
             if time.monotonic() >= due:
                 due = time.monotonic() + _HISTORY_SECONDS
                 rows = reader.new_rows()

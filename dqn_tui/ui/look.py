@@ -28,6 +28,7 @@ RED = Style(color="color(197)")
 STATES = {
     State.STARTING: QUIET,
     State.WARMING_UP: BLUE,
+    State.COMPILING: BLUE,
     State.TRAINING: GREEN,
     State.PAUSED: AMBER,
     State.EVALUATING: PURPLE,

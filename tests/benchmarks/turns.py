@@ -12,7 +12,7 @@ from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import State
 from tests import harness
 
-LEARNING = ["--epsilon-decay-steps", "0", "--eval-period-steps", "0"]
+LEARNING = ["--eval-period-steps", "0"]
 
 
 @contextlib.contextmanager
@@ -31,10 +31,12 @@ def scratch():
 class Ours:
     """A real `dqn-tui --headless`, past its warm-up, and paused except in its turns."""
 
-    def __init__(self, name, game, *flags, warmup="2k"):
+    def __init__(self, name, game, *flags, warmup="2k", **options):
         self.run = Run(Path(name))
         self.arguments = ["--game", game, "--run-dir", name, "--warmup-steps", warmup, *LEARNING, *flags]
-        self.process = harness.start(*self.arguments, stdout=subprocess.DEVNULL)
+        if "rainbow" not in flags:
+            self.arguments += ["--epsilon-decay-steps", "0"]
+        self.process = harness.start(*self.arguments, stdout=subprocess.DEVNULL, **options)
         harness.wait_for(lambda: self.run.exists() and self.run.status().state is State.TRAINING, 3600)
         self.speed(1)
 

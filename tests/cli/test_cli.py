@@ -8,7 +8,7 @@ import torch
 
 import dqn_tui
 from dqn_tui.cli import parser
-from dqn_tui.config.fields import FIELDS
+from dqn_tui.config.catalogue import FIELDS
 from dqn_tui.runs.directory import Run
 from dqn_tui.trainer import bench
 from tests import harness

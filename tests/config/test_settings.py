@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from dqn_tui.config import fields, presets
-from dqn_tui.config.fields import FIELDS
+from dqn_tui.config.catalogue import FIELDS
 from dqn_tui.config.settings import Settings
 from dqn_tui.text.errors import UserError
 

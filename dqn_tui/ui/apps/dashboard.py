@@ -16,6 +16,7 @@ from dqn_tui.runs.messages import Command, Notice, State
 from dqn_tui.ui import look
 from dqn_tui.ui.commands import CommandQueue
 from dqn_tui.ui.feed import Feed
+from dqn_tui.ui.pages.charts import ChartsPage
 from dqn_tui.ui.pages.map import MapPage
 from dqn_tui.ui.pages.page import Hints, Page
 from dqn_tui.ui.pages.training import TrainingPage, why_no_picture
@@ -29,9 +30,10 @@ _KEYS = (
     PAUSE_HELP,
     (".", "while paused, move the game one step"),
     ("s", "save a checkpoint, and keep its weights for good"),
-    ("e", "evaluate by the paper's rules, or go back to training"),
+    ("e", "show an evaluation by the paper's rules, or go back"),
     ("v", "the value along the game, which can be wound back, and saliency"),
     ("m", "a map of the states, as the last hidden layer sees them"),
+    ("c", "charts of the loss, average Q, and what the parts report"),
     RENDER_HELP,
     ("+ -", "play the game faster or slower; training is not affected"),
     ("d", "detach: close the dashboard and leave the trainer running"),
@@ -46,6 +48,7 @@ class Dashboard(Viewer):
         Binding("s", "save"),
         Binding("e", "evaluate"),
         Binding("v", "value"),
+        Binding("c", "charts"),
         Binding("m", "map"),
         Binding("n", "new_map"),
         Binding("d", "leave"),
@@ -66,7 +69,8 @@ class Dashboard(Viewer):
         self._value = ValuePage(
             feed.recorder, lambda: feed.status.playback_speed, lambda: why_no_picture(feed.status)
         )
-        super().__init__((self._training, self._value, self._map), mode, clock)
+        self._charts = ChartsPage(feed)
+        super().__init__((self._training, self._value, self._map, self._charts), mode, clock)
         self._settings, self._feed, self._refused = settings, feed, refused
         self.own_notice = Notice(clock(), note) if note else None
         self._commands, self._leave_when_stopped = CommandQueue(feed), False
@@ -102,11 +106,19 @@ class Dashboard(Viewer):
         if self.page is self._map:
             return (*self.page.hints, ("n", "New map"), ("m", "Back"), ("r", "Render"))
         if self.page is self._value:
-            return (*pause[: self._in_control()], *self.page.hints, ("v", "Back"), ("r", "Render"))
+            return (
+                *(pause[:1] if self._in_control() else ()),
+                *self.page.hints,
+                ("v", "Back"),
+                ("r", "Render"),
+            )
+        if self.page is self._charts:
+            return (*self.page.hints, ("c", "Back"))
+        charts = (("c", "Charts"),) if self._feed.curves.scalars else ()
         if not self._in_control():
-            return (("m", "Map"), ("r", "Render"))
+            return (*charts, ("m", "Map"), ("r", "Render"))
         evaluate = ("e", "Train" if self._feed.status.evaluation else "Evaluate")
-        pages = (("v", "Value"), ("m", "Map"))
+        pages = (*charts, ("v", "Value"), ("m", "Map"))
         return (*pause, ("s", "Save"), evaluate, *pages, ("d", "Detach"), ("r", "Render"), ("+ -", "Speed"))
 
     def help_keys(self) -> Table:
@@ -172,6 +184,9 @@ class Dashboard(Viewer):
     def action_value(self) -> None:
         self._turn_to(self._value)
 
+    def action_charts(self) -> None:
+        self._turn_to(self._charts)
+
     def action_map(self) -> None:
         self._turn_to(self._map)
         if not isinstance(self._map.news, Map):
@@ -180,7 +195,10 @@ class Dashboard(Viewer):
     def action_new_map(self) -> None:
         if self.page is not self._map or isinstance(self._map.news, Progress):
             return
-        request, mapper = Request(str(self._feed.weights_file), epsilon=self._settings.eval_epsilon), Mapper()
+        run, mapper = self._feed.run, Mapper()
+        request = Request(
+            str(run.latest_weights), self._settings.eval_epsilon, plugin_folder=str(run.plugins)
+        )
         self._map.follow(mapper)
         if self._in_control():
             self._send(Command("checkpoint"), "Saving the newest weights…", lambda: mapper.start(request))

@@ -36,8 +36,8 @@ class TrainingPage(Page):
         self._screen = GameAndQValues()
         paper = scores.reference(settings.game, Protocol.of(settings, settings.eval_max_frames))
         self._returns = ReturnsPanel(paper)
-        self._loss = CurvePanel("KL loss" if settings.categorical else "Loss", look.ORANGE, from_zero=True)
-        self._average_q = CurvePanel("Average Q", look.PURPLE, from_zero=False)
+        self._loss = CurvePanel(look.ORANGE, from_zero=True)
+        self._average_q = CurvePanel(look.PURPLE)
         self._epsilon, self._replay = EpsilonPanel(), ReplayPanel()
         charts = (self._returns, self._loss, self._average_q)
         self.panels = (self._screen.game, *charts, self._screen.q_values, self._epsilon, self._replay)
@@ -70,9 +70,10 @@ class TrainingPage(Page):
             self._returns.draw_evaluation(status.evaluation)
         else:
             self._returns.draw(curves)
-        self._loss.draw(curves.loss, train.loss if train else None)
-        self._average_q.draw(curves.average_q, train.average_q if train else None)
-        self._epsilon.draw(self._settings, resting.step, bool(status.evaluation))
+        loss = "KL loss" if self._settings.head == "categorical" else "Loss"
+        self._loss.draw(loss, curves.loss, train.loss if train else None)
+        self._average_q.draw("Average Q", curves.average_q, train.average_q if train else None)
+        self._epsilon.draw(self._settings, resting.step, bool(status.evaluation), curves.epsilon)
         self._replay.draw(self._settings, resting)
 
 

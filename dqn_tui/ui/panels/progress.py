@@ -3,6 +3,7 @@
 from rich.segment import Segment
 from rich.style import Style
 
+from dqn_tui.config.catalogue import FIELDS
 from dqn_tui.config.settings import Settings
 from dqn_tui.render.chart import Chart
 from dqn_tui.render.series import Series
@@ -14,18 +15,18 @@ from dqn_tui.ui.panels.chart import ChartPanel, span
 
 
 class CurvePanel(ChartPanel):
-    def __init__(self, heading: str, accent: Style, from_zero: bool) -> None:
+    def __init__(self, accent: Style, from_zero: bool = False) -> None:
         super().__init__(accent)
-        self._heading, self._from_zero = heading, from_zero
+        self._from_zero = from_zero
 
     @on_change
-    def draw(self, series: Series, latest: float | None) -> None:
+    def draw(self, heading: str, series: Series, latest: float | None) -> None:
         if not len(series.x):
-            self.show(self._heading, [], self.message("Not yet"))
+            self.show(heading, [], self.message("Not yet"))
             return
         body = self.chart_body(Chart(line=series, x_start=series.x[0], from_zero=self._from_zero))
         facts = [] if latest is None else [units.brief(latest)]
-        self.show(self._heading, facts, body, [span(series.x[0], series.x[-1])])
+        self.show(heading, facts, body, [span(series.x[0], series.x[-1])])
 
 
 class EpsilonPanel(ChartPanel):
@@ -33,23 +34,32 @@ class EpsilonPanel(ChartPanel):
         super().__init__(look.GREEN)
 
     @on_change
-    def draw(self, settings: Settings, now: int, evaluating: bool) -> None:
-        warmup = settings.warmup_steps
-        decayed = warmup + (0 if settings.noisy else settings.epsilon_decay_steps)
-        end = max(now, min(settings.steps, decayed * 3 // 2 + 1))
-        corners = sorted({min(max(0, step), end) for step in (0, warmup - 1, warmup, decayed, end)})
-        schedule = Series().extended(corners, [settings.epsilon(step) for step in corners])
-        epsilon = settings.epsilon(now)
-        body = self.chart_body(
-            Chart(line=schedule, marks=Series().extended([now], [epsilon]), from_zero=True)
-        )
+    def draw(self, settings: Settings, now: int, evaluating: bool, recorded: Series) -> None:
+        """A built-in explorer's schedule is known ahead. Of a plug-in's, only what it has reported."""
+        if settings.exploration in FIELDS["exploration"].choices:
+            line, epsilon = _schedule(settings, now), settings.epsilon(now)
+        elif len(recorded.x):
+            line, epsilon = recorded, float(recorded.mean[-1])
+        else:
+            self.show("Epsilon", ["none"], self.message(f"{units.printable(settings.exploration)} explores"))
+            return
+        body = self.chart_body(Chart(line=line, marks=Series().extended([now], [epsilon]), from_zero=True))
         if evaluating:
             self.show("Epsilon", [f"{settings.eval_epsilon:.2f}"], body, [Segment("evaluating", look.PURPLE)])
-        elif settings.noisy and now >= warmup:
+        elif settings.exploration == "noisy" and now >= settings.warmup_steps:
             self.show("Epsilon", ["none"], self.message("Noisy layers explore"))
         else:
-            held = [f"held up to {settings.hold_max_steps}"] if settings.hold_max_steps > 1 else []
-            self.show("Epsilon", [f"{epsilon:.2f}", *held], body, [span(0, end)])
+            hold = settings.part_settings.get("hold_max_steps", 1)
+            held = [f"held up to {hold}"] if hold != 1 else []
+            self.show("Epsilon", [f"{epsilon:.2f}", *held], body, [span(0, max(now, line.x[-1]))])
+
+
+def _schedule(settings: Settings, now: int) -> Series:
+    warmup = settings.warmup_steps
+    decayed = warmup + int(settings.part_settings.get("epsilon_decay_steps", 0))
+    end = max(now, min(settings.steps, decayed * 3 // 2 + 1))
+    corners = sorted({min(max(0, step), end) for step in (0, warmup - 1, warmup, decayed, end)})
+    return Series().extended(corners, [settings.epsilon(step) for step in corners])
 
 
 class ReplayPanel(Panel):

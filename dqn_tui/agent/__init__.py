@@ -1,1 +1,0 @@
-"""The network, the replay and the learner. Tensors in, tensors out."""

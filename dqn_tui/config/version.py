@@ -1,0 +1,3 @@
+"""The version of dqn-tui, which every state and weights file records."""
+
+VERSION = "0.3.0.dev0"

@@ -1,0 +1,109 @@
+"""All that is specific to CUDA. The rest of what a GPU runs also runs on a CPU."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from dqn_tui.text.errors import UserError, first_line
+
+_LEAST_FREE_BYTES = 3_000_000_000
+_ALIKE_PERCENT = 20
+
+
+class Load(NamedTuple):
+    percent_busy: int
+    free_bytes: int
+
+
+def why_absent() -> str | None:
+    """Why there is no GPU to use, if there is none."""
+    if torch.cuda.is_available():
+        return None
+    return "CUDA finds no GPU" if torch.backends.cuda.is_built() else "PyTorch is a CPU-only build"
+
+
+def open_gpu(index: int) -> torch.device:
+    """Make this GPU the current one, once it has shown that it can compute."""
+    count = torch.cuda.device_count()
+    if index >= count:
+        names = ", ".join(f"cuda:{i}" for i in range(count))
+        raise UserError(f"There is no cuda:{index}; give --device one of {names} or cpu.")
+    device = torch.device("cuda", index)
+    try:
+        torch.cuda.set_device(device)
+        torch.ones(1, device=device).item()
+    except RuntimeError as error:
+        cause = first_line(error)
+        raise UserError(f"{device} is busy or unusable ({cause}); choose another --device.") from None
+    torch.backends.cudnn.benchmark = True  # shapes are fixed, so the search for kernels is made once
+    return device
+
+
+def has_bfloat16() -> bool:
+    return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+
+
+def free_memory(device: torch.device) -> int:
+    return torch.cuda.mem_get_info(device)[0]
+
+
+def load_of(index: int) -> Load | None:
+    """Through NVML, which leaves no context on the GPU. None where it does not tell, as under MIG."""
+    import pynvml
+
+    try:
+        pynvml.nvmlInit()
+        # By UUID, because CUDA and NVML number GPUs differently.
+        gpu = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{torch.cuda.get_device_properties(index).uuid}")
+        return Load(pynvml.nvmlDeviceGetUtilizationRates(gpu).gpu, pynvml.nvmlDeviceGetMemoryInfo(gpu).free)
+    except pynvml.NVMLError:
+        return None
+
+
+def least_used() -> int:
+    """Of the GPUs with room for a run, the least busy. Among those that are alike, the emptiest."""
+
+    def use(index: int) -> tuple[bool, int, int]:
+        load = load_of(index) or Load(0, _LEAST_FREE_BYTES)
+        return load.free_bytes < _LEAST_FREE_BYTES, load.percent_busy // _ALIKE_PERCENT, -load.free_bytes
+
+    count = torch.cuda.device_count()
+    return min(range(count), key=use) if count > 1 else 0
+
+
+def pinned_bytes(count: int) -> Tensor:
+    return torch.empty(count, dtype=torch.uint8, pin_memory=True)
+
+
+def mark() -> Callable[[], None]:
+    """Gives a function that waits for the work queued so far, and not for what is queued later."""
+    event = torch.cuda.Event()
+    event.record()
+    return event.synchronize
+
+
+class Recorder:
+    """Rehearses work on a stream of its own, as capture requires, and then captures it there."""
+
+    def __init__(self) -> None:
+        self._stream = torch.cuda.Stream()
+
+    def rehearse[T](self, work: Callable[[], T]) -> T:
+        torch.cuda.synchronize()
+        with torch.cuda.stream(self._stream):
+            output = work()
+        torch.cuda.synchronize()
+        return output
+
+    def capture[T](self, work: Callable[[], T]) -> tuple[Callable[[], None], T]:
+        """Record `work` without running it. Gives what replays it, and the output that each replay fills."""
+        graph = torch.cuda.CUDAGraph()
+        # The outer block restores the current stream, which a capture that fails leaves switched.
+        with (
+            torch.cuda.stream(self._stream),
+            torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"),
+        ):
+            output = work()
+        return graph.replay, output

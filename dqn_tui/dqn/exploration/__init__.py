@@ -1,0 +1,1 @@
+"""Explorers, which turn Q-values into actions. `--exploration` chooses one."""

@@ -1,0 +1,1 @@
+"""Networks, which turn screens into features. `--network` chooses one."""

@@ -1,0 +1,222 @@
+"""The four kinds of part that an agent is made of. Built-in parts and plug-ins derive from them alike.
+
+A part is found by its `name`. `docs/extending.md` has examples. In shapes, M counts the states of a batch,
+and N the games that are played side by side.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, cast
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from dqn_tui.config.architecture import Architecture
+from dqn_tui.config.settings import Settings, Value
+from dqn_tui.dqn.layers import Dueling, PerAction, Pixels, chosen
+from dqn_tui.text.errors import UserError
+
+__all__ = ["Explorer", "Head", "Network", "Reward", "Transitions", "check_shapes", "chosen", "setting"]
+
+
+class _Setting(NamedTuple):
+    default: Value
+
+
+def setting[T: Value](
+    default: T,
+    description: str = "",
+    least: float | None = None,
+    most: float | None = None,
+    choices: Sequence[str] = (),
+) -> T:
+    """Declare a setting of a part, which becomes a flag, a TOML key, and an attribute of the part.
+
+    The arguments must be literals, because they are read from the file without running it.
+    """
+    return cast("T", _Setting(default))
+
+
+class Part(nn.Module):
+    name: ClassVar[str]
+    scalars: ClassVar[Sequence[str]] = ()  # the names that `report` takes
+
+    def __init__(self, values: Mapping[str, Value]) -> None:
+        super().__init__()
+        for name, declared in inspect.getmembers(type(self), lambda member: isinstance(member, _Setting)):
+            setattr(self, name, values.get(name, declared.default))
+        self.scalar_sums = nn.Buffer(torch.zeros(len(self.scalars)), persistent=False)
+        self.scalar_counts = nn.Buffer(torch.zeros(len(self.scalars)), persistent=False)
+
+    def __init_subclass__(cls) -> None:
+        """A method with the wrong arguments is refused here, where the fault has the part's own line."""
+        kind = next(base for base in cls.__mro__ if base.__module__ == __name__)
+        for name in vars(cls).keys() & {"__init__", "forward", "q_values", "target", "loss", "after_round"}:
+            if cls is not kind and name in (vars(kind) | vars(Part)):
+                wanted = [*inspect.signature(getattr(kind, name)).parameters]
+                if name == "forward" and hasattr(cls, "sequence_steps"):
+                    wanted.append("hidden_state")
+                try:
+                    inspect.signature(getattr(cls, name)).bind(*wanted)
+                except TypeError:
+                    raise TypeError(f"{cls.__name__}.{name} must take ({', '.join(wanted)})") from None
+        if "name" in vars(cls):
+            for name in {"forward", "loss"} & vars(kind).keys():
+                if getattr(cls, name) is getattr(kind, name):
+                    raise TypeError(f"{cls.__name__} has no {name} method")
+
+    def report(self, name: str, value: Tensor | float) -> None:
+        """Add to a scalar, whose mean goes into the history. Only passes in training mode count."""
+        if name not in self.scalars:
+            raise ValueError(f"{name!r} is not among the `scalars` of {type(self).__name__}")
+        if self.training:
+            index = self.scalars.index(name)
+            self.scalar_sums[index].add_(
+                value.detach().float().mean() if isinstance(value, Tensor) else value
+            )
+            self.scalar_counts[index].add_(1)
+
+    def after_round(self, step: int) -> None:
+        """Called between rounds, and never compiled: the place for a schedule, or the reset of a layer."""
+
+
+class Network(Part):
+    """Screens to features.
+
+    A recurrent network also declares the setting `sequence_steps`, and the `hidden_size` of its state. Its
+    `forward` takes [B, T, stack, 84, 84] and a state [B, hidden_size], and gives [B, T, features] and the
+    state after the last step.
+    """
+
+    hidden_size = 0
+    streams = 1  # with 2, a dueling head gives the first half of the features to the value alone
+    normalised = False  # such features are large, so the head's output layer then starts at zero
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture.part_settings)
+        self.architecture, self.stack = architecture, architecture.stack
+        self.pixels = Pixels(architecture.stack, architecture.centred_input)
+
+    def forward(self, stacks: Tensor) -> Any:
+        """[M, stack, 84, 84] uint8 to [M, features]. `self.pixels(stacks)` scales the bytes."""
+        raise NotImplementedError
+
+
+class Head(Part):
+    """Features to Q-values, and the loss. It always computes in float32."""
+
+    def __init__(self, architecture: Architecture, features: int) -> None:
+        super().__init__(architecture.part_settings)
+        self.architecture, self.actions, self.features = architecture, architecture.actions, features
+
+    def output_layer(self, size: int) -> nn.Module:
+        """A layer from [M, features] to [M, actions, size]. It is a dueling one under `--dueling`."""
+        if not self.architecture.dueling:
+            return PerAction(self.features, self.actions, size)
+        return Dueling(self.features, self.actions, size, self.architecture.shared_stream)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """[M, features] to the outputs, [M, actions, size]."""
+        raise NotImplementedError
+
+    def q_values(self, outputs: Tensor) -> Tensor:
+        """The outputs to [M, actions]."""
+        return outputs.mean(2)
+
+    def target(
+        self, returns: Tensor, discounts: Tensor, next_outputs: Tensor, next_actions: Tensor
+    ) -> Tensor:
+        """`y = r + γ · Q̂(s′, a′)` for each output, [M, size]. A discount is γⁿ, or 0 if terminal."""
+        return returns[:, None] + discounts[:, None] * chosen(next_outputs, next_actions)
+
+    def loss(self, outputs: Tensor, actions: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Each sample's loss [M], and the error [M] whose size is its priority."""
+        raise NotImplementedError
+
+
+class Explorer(Part):
+    """Q-values to actions, in training. It runs on the host, on NumPy arrays."""
+
+    def __init__(self, settings: Settings, actions: int, games: int) -> None:
+        super().__init__(settings.part_settings)
+        self.settings, self.actions, self.games = settings, actions, games
+
+    def forward(
+        self, q_values: NDArray[np.float32], step: int, new_games: NDArray[np.bool_], rng: np.random.Generator
+    ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """[N, actions] to the actions [N], and which of them were random [N]."""
+        raise NotImplementedError
+
+    def epsilon(self, step: int) -> float | None:
+        """The chance of a random action, for the history, if this explorer has one."""
+        return None
+
+    def choose(
+        self, q_values: NDArray[np.float32], step: int, new_games: NDArray[np.bool_], rng: np.random.Generator
+    ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """`forward`, checked: the emulator does not survive an action that it does not have."""
+        games = new_games.shape
+        result = check_shapes(self.forward, self.forward(q_values, step, new_games, rng), games, games)
+        actions, random = map(np.asarray, result)
+        if actions.dtype.kind not in "iu" or actions.min() < 0 or actions.max() >= self.actions:
+            raise _fault(self.forward, f"must give whole numbers from 0 to {self.actions - 1} as actions")
+        return actions.astype(np.int64), random
+
+
+class Transitions(NamedTuple):
+    """One step of each of N games."""
+
+    screens: Tensor  # [N, 84, 84] uint8, before the action
+    actions: Tensor  # [N] int64
+    rewards: Tensor  # [N] float32: the game's own
+    terminals: Tensor  # [N] bool
+    next_screens: Tensor  # [N, 84, 84] uint8
+    new_games: Tensor  # [N] bool: where `next_screens` begins a game, and so there was no transition
+
+
+class Reward(Part):
+    """The reward to learn from. It is worked out once, as a transition is stored."""
+
+    def __init__(self, settings: Settings, actions: int, games: int) -> None:
+        super().__init__(settings.part_settings)
+        self.settings, self.actions, self.games = settings, actions, games
+
+    def forward(self, transitions: Transitions) -> Tensor:
+        """Gives [N]."""
+        raise NotImplementedError
+
+
+def check_shapes(
+    method: Callable[..., Any], result: Any, *shapes: Sequence[int | None], learned: bool = False
+) -> tuple[Any, ...]:
+    """What a part's `method` gave, as a tuple, if it has these shapes. None stands for any size.
+
+    With `learned`, the first tensor must also have a gradient.
+    """
+    results = tuple(result) if isinstance(result, tuple | list) else (result,)
+    if len(results) != len(shapes) or not all(
+        _has_shape(*pair) for pair in zip(results, shapes, strict=True)
+    ):
+        given = " and ".join(_spell(x.shape) if hasattr(x, "shape") else type(x).__name__ for x in results)
+        raise _fault(method, f"gave {given}, and must give {' and '.join(map(_spell, shapes))}")
+    if learned and not results[0].requires_grad:
+        raise _fault(method, "gave a loss that does not depend on any weight")
+    return results
+
+
+def _has_shape(array: Any, shape: Sequence[int | None]) -> bool:
+    if not isinstance(array, Tensor | np.ndarray) or array.ndim != len(shape):
+        return False
+    return all(wanted is None or wanted == size for wanted, size in zip(shape, array.shape, strict=True))
+
+
+def _spell(shape: Sequence[int | None]) -> str:
+    return f"[{', '.join('any' if size is None else str(size) for size in shape)}]"
+
+
+def _fault(method: Callable[..., Any], words: str) -> UserError:
+    function = inspect.unwrap(method)
+    code = function.__code__
+    return UserError(f"{code.co_filename}, line {code.co_firstlineno}: {function.__qualname__} {words}.")

@@ -1,0 +1,1 @@
+"""Rewards to learn from. `--reward` chooses one; scores stay the game's own."""

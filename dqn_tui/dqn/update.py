@@ -1,0 +1,56 @@
+"""One gradient step on one minibatch: the end of the inner loop in Algorithm 1 of Mnih et al. 2015."""
+
+import torch
+from torch import Tensor
+
+from dqn_tui.config.settings import Settings
+from dqn_tui.dqn.optimiser import Optimiser
+from dqn_tui.dqn.parts import check_shapes
+from dqn_tui.dqn.q_network import QNetwork
+from dqn_tui.dqn.replay import Batch
+
+_MUNCHAUSEN_TEMPERATURE = 0.03
+
+
+def update(
+    online: QNetwork, target: QNetwork, optimiser: Optimiser, batch: Batch, settings: Settings
+) -> tuple[Tensor, Tensor]:
+    """Fit Q, the online network, to the estimate of Q̂, the target. Gives the loss [] and the errors [M]."""
+    # Find the best next action, argmaxₐ′ Q̂(φⱼ₊₁, a′; θ⁻).
+    with torch.no_grad():
+        next_outputs = target(batch.next_states, batch.next_rows)
+        next_q_values = target.head.q_values(next_outputs)
+        if settings.double_q:  # the online network picks it (van Hasselt et al. 2016)
+            next_q_values = online.head.q_values(online(batch.next_states, batch.next_rows))
+        next_actions = next_q_values.argmax(1)
+
+    # Predict Q(φⱼ, ·; θ). This is the one pass in training mode, which matters to BatchNorm and dropout.
+    online.train()
+    outputs = online(batch.states)
+
+    # Set yⱼ = rⱼ + γ maxₐ′ Q̂(φⱼ₊₁, a′; θ⁻). Where the episode ends, the discount is 0, and so yⱼ = rⱼ.
+    with torch.no_grad():
+        returns = batch.returns
+        if settings.munchausen:
+            bonus = munchausen_bonus(online.head.q_values(outputs), batch.actions)
+            returns = returns + settings.munchausen * bonus
+        targets = target.head.target(returns, batch.discounts, next_outputs, next_actions)
+
+    # The loss is (yⱼ − Q(φⱼ, aⱼ; θ))² with its error clipped: see heads/scalar.py. The weights are all 1,
+    # unless the replay is prioritised or a sequence has run past the end of its game.
+    result = online.head.loss(outputs, batch.actions, targets)
+    losses, errors = check_shapes(online.head.loss, result, returns.shape, returns.shape, learned=True)
+    loss = (batch.weights * losses).mean()
+    online.eval()
+
+    # Perform a gradient descent step on the loss with respect to θ.
+    parameters = {name: weight for name, weight in online.named_parameters() if weight.requires_grad}
+    gradients = torch.autograd.grad(loss, list(parameters.values()), materialize_grads=True)
+    optimiser.step(parameters, gradients)
+    return loss.detach(), errors.detach()
+
+
+def munchausen_bonus(q_values: Tensor, actions: Tensor) -> Tensor:
+    """`clip(τ · log softmax(Q / τ)[a], −1, 0)` (Vieillard et al. 2020). [M, actions] and [M] give [M]."""
+    log_policy = (q_values / _MUNCHAUSEN_TEMPERATURE).log_softmax(1).gather(1, actions[:, None]).squeeze(1)
+    return (_MUNCHAUSEN_TEMPERATURE * log_policy).clamp(min=-1)

@@ -1,0 +1,72 @@
+"""From a run's directory to a loop that is ready for its next round. The first picture comes early."""
+
+from typing import NamedTuple
+
+from dqn_tui.agents import networks
+from dqn_tui.agents.player import Player
+from dqn_tui.atari.protocol import Protocol
+from dqn_tui.config import extras, footprint, importing, plugins
+from dqn_tui.config.settings import Settings
+from dqn_tui.config.streams import Stream
+from dqn_tui.devices import hardware, placement, precision
+from dqn_tui.devices.accelerator import Accelerator
+from dqn_tui.dqn.agent import make_explorer
+from dqn_tui.dqn.loop import Loop
+from dqn_tui.runs.directory import Run
+from dqn_tui.trainer import state
+from dqn_tui.trainer.checkpoint import Checkpoints
+from dqn_tui.trainer.evaluations import Evaluations
+from dqn_tui.trainer.history import History
+from dqn_tui.trainer.reporter import Reporter
+
+
+class Started(NamedTuple):
+    loop: Loop
+    accelerator: Accelerator
+    history: History
+    checkpoints: Checkpoints
+    evaluations: Evaluations
+    player: Player
+
+
+def start(run: Run, settings: Settings, reporter: Reporter) -> Started:
+    if settings.tensorboard:
+        extras.require("tensorboard", "--tensorboard")
+    host = hardware.choose(settings.device, settings.precision, settings.threads)
+    reporter.update(device=str(host.device), device_note=host.note)
+    hardware.keep_freed_memory()
+    hardware.tune_thread(host.torch_threads)
+    importing.load(plugins.copies(run.plugins, settings.plugins))
+
+    player = Player(settings.game, Protocol.of(settings, settings.max_game_frames), settings.frame_stack)
+    actions = len(player.action_names)
+    checkpoints, online = Checkpoints(run, settings, actions), placement.initial_q_network(settings, actions)
+    if saved := checkpoints.newest():
+        networks.load_arrays(online, state.under("online.", saved.arrays))
+    player.use(online, saliency=True, explorer=make_explorer(settings, actions, games=1))
+    step = player.training_step = saved.header.step if saved else 0
+    reporter.server.publish(player.start(Stream.PLAYER.entropy(settings.seed, step), settings.eval_epsilon))
+
+    agent = placement.make_agent(settings, precision.move(online, host.device, host.dtype))
+    loop, position = (
+        Loop(agent, checkpoints.journal),
+        saved.header.history if saved else state.HistoryPosition(),
+    )
+    if saved:
+        checkpoints.restore(loop, saved, reporter.notify)
+    accelerator, history = Accelerator(loop, host, reporter.notify), History(run, loop, position)
+    if not saved:  # so that a history without a checkpoint can only mean that one was lost
+        checkpoints.save(loop, position).result()
+    if run.settings() != settings:
+        run.write_settings(settings)
+    accelerator.start(placement.make_emulator(settings, host))
+    evaluations = Evaluations(run, settings, actions, host)
+    for copy in saved.unfinished_evaluations() if saved else ():
+        evaluations.begin(copy)
+
+    reporter.update(
+        replay_bytes=footprint.replay_bytes(agent.replay.capacity), replay_device=str(agent.replay.device)
+    )
+    where = f"{host.device} in {host.precision}" + (f" ({host.note})" if host.note else "")
+    reporter.notify(f"Resumed at step {step:,} on {where}." if step else f"Training on {where}.")
+    return Started(loop, accelerator, history, checkpoints, evaluations, player)

@@ -1,0 +1,124 @@
+"""What a checkpoint holds of a `Loop`: taking it, and putting it back."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from dqn_tui.atari.protocol import Protocol
+from dqn_tui.config.architecture import Architecture
+from dqn_tui.config.settings import Settings
+from dqn_tui.config.version import VERSION
+from dqn_tui.devices import transfer
+from dqn_tui.dqn.loop import Loop
+from dqn_tui.runs import weights
+from dqn_tui.runs.chunks import Chunk, Rows
+from dqn_tui.text.errors import UserError
+
+
+class Diverged(UserError):
+    """Nothing more may be saved."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The loss or the weights are no longer finite, so training stopped and kept its last good "
+            "checkpoint; start a new run with a lower --learning-rate."
+        )
+
+
+class HistoryPosition(msgspec.Struct, frozen=True):
+    """Where a run is in its history."""
+
+    metrics_bytes: int = 0
+    seconds: float = 0
+    recent_scores: tuple[float, ...] = ()
+    evaluated_step: int = 0  # at which the last evaluation began
+
+
+class Header(msgspec.Struct, frozen=True, tag_field="kind", tag="checkpoint"):
+    step: int
+    update_count: int
+    exploration: str  # NumPy's generator state, as JSON
+    sampling: str
+    history: HistoryPosition
+    chunks: tuple[Chunk, ...] = ()
+    evaluating: tuple[tuple[int, float], ...] = ()  # the step and seconds of each unfinished evaluation
+    settings: dict[str, Any] | None = None  # format 1 has neither these nor the version
+    version: str | None = None
+    parent: weights.Parent | None = None
+
+
+class WeightsCopy(NamedTuple):
+    """The online network as it was at one step."""
+
+    step: int
+    seconds: float
+    arrays: transfer.Arrays
+
+
+def weights_header(
+    settings: Settings, actions: int, copy: WeightsCopy, parent: weights.Parent | None
+) -> weights.Header:
+    return weights.Header(
+        game=settings.game,
+        protocol=Protocol.of(settings, settings.eval_max_frames),
+        architecture=Architecture.of(settings, actions),
+        step=copy.step,
+        seconds=round(copy.seconds, 3),
+        settings=settings.values(),
+        version=VERSION,
+        parent=parent,
+    )
+
+
+def under(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def check_finite(arrays: Mapping[str, NDArray[Any]]) -> None:
+    """A part's own buffers may hold an infinity on purpose, as a running minimum does at first."""
+    for name, array in arrays.items():
+        if np.isnan(array).any() or (name.endswith(("weight", "bias")) and np.isinf(array).any()):
+            raise Diverged
+
+
+def take(loop: Loop, history: HistoryPosition) -> tuple[Header, transfer.Arrays]:
+    """All but the replay's rows, which are in the chunks."""
+    agent = loop.agent
+    tensors = agent.state_dict() | {f"replay.{name}": tensor for name, tensor in agent.replay.state().items()}
+    if agent.held_out is not None:
+        tensors["held_out"] = agent.held_out
+    exploration, sampling = (
+        json.dumps(rng.bit_generator.state) for rng in (loop.exploration_rng, loop.sampling_rng)
+    )
+    header = Header(
+        *(loop.step, loop.update_count, exploration, sampling, history),
+        settings=loop.settings.values(),
+        version=VERSION,
+    )
+    return header, transfer.snapshot(tensors)
+
+
+def put_back(loop: Loop, header: Header, arrays: Mapping[str, NDArray[Any]]) -> None:
+    """All but the replay."""
+    agent = loop.agent
+    agent.load_state_dict({name: torch.from_numpy(arrays[name]) for name in agent.state_dict()})
+    agent.held_out = torch.from_numpy(arrays["held_out"]).to(agent.device) if "held_out" in arrays else None
+    loop.step, loop.update_count = header.step, header.update_count
+    loop.exploration_rng.bit_generator.state = json.loads(header.exploration)
+    loop.sampling_rng.bit_generator.state = json.loads(header.sampling)
+
+
+def put_back_rows(loop: Loop, rows: Rows) -> None:
+    replay, fields = (
+        loop.agent.replay,
+        (rows.screens, rows.actions, rows.learning_rewards, rows.terminals, rows.lengths),
+    )
+    for piece in zip(
+        *(torch.from_numpy(field).to(replay.device).split(replay.window) for field in fields), strict=True
+    ):
+        replay.add(*piece)
