@@ -99,6 +99,8 @@ class Accelerator:
                     break
                 problem = problem or fault
                 self._use(Mode())
+        if self.mode == Mode(compiled=True):
+            compiler.settle(self._agent)
         if problem:
             self._notify(f"{problem}, so training goes on {self.mode}, and slower.")
         elif any(self.mode):

@@ -1,6 +1,6 @@
 """Playing one round again from the same state, to see that a faster way of doing it gives the same result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 
 import numpy as np
 import torch
@@ -90,4 +90,6 @@ def frozen_state(agent: Agent) -> dict[str, object]:
                     state[f"{path}.{name}"] = (value.data_ptr(), value.requires_grad)
                 elif isinstance(value, int | float | str):
                     state[f"{path}.{name}"] = repr(value)
+                elif isinstance(value, Sized):
+                    state[f"{path}.{name}"] = len(value)
     return state

@@ -14,14 +14,11 @@ import torch
 from dqn_tui.devices import hardware
 from dqn_tui.dqn.agent import Agent
 from dqn_tui.dqn.loop import draw
-from dqn_tui.dqn.replay import Batch
 
 
 def methods(agent: Agent) -> list[tuple[Any, str]]:
-    """What is compiled. On a CPU, only the update is worth the wait."""
-    found: list[tuple[Any, str]] = [(agent, "update")]
-    if agent.device.type != "cpu":
-        found.append((agent.online, "q_values"))
+    """What is compiled. On a CPU, sampling is too quick to be worth the wait."""
+    found: list[tuple[Any, str]] = [(agent, "target_pass"), (agent, "update"), (agent.online, "q_values")]
     if agent.replay.device.type != "cpu":
         found.append((agent.replay, "sample"))
     return found
@@ -44,6 +41,15 @@ def compiled(function: Any, backend: str = "inductor") -> Any:
 def install(agent: Agent) -> None:
     for owner, name in methods(agent):
         setattr(owner, name, compiled(getattr(owner, name)))
+
+
+def settle(agent: Agent) -> None:
+    """Compile no more: a call that the code does not fit runs eagerly. Built-in parts always fit."""
+    stance = torch.compiler.set_stance(
+        "eager_on_recompile", skip_guard_eval_unsafe=not agent.settings.plugins
+    )
+    for owner, name in methods(agent):
+        setattr(owner, name, stance(getattr(owner, name)))
 
 
 def compile_ahead(agent: Agent, updates: int, torch_threads: int) -> Future[None]:
@@ -73,4 +79,4 @@ def _exercise(agent: Agent, updates: int) -> None:
     agent.q_values(agent.online.blank_stacks(settings.envs), torch.zeros(settings.envs, dtype=torch.bool))
     draws = draw(np.random.default_rng(0), updates, settings.batch_size).to(replay.device)
     batches = replay.sample(draws, torch.zeros((), device=replay.device))
-    agent.update(Batch(*(field.to(agent.device)[0] for field in batches)))
+    agent.update_each(*batches)

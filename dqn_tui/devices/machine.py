@@ -54,4 +54,4 @@ def _kilobyte_table(file: Path) -> dict[str, int]:
 def limit_spinning() -> None:
     """Call before torch is imported. Its idle threads would spin for milliseconds, on cores that the
     emulators, a dashboard or another run are waiting for."""
-    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    os.environ.setdefault("GOMP_SPINCOUNT", "30000")

@@ -13,7 +13,7 @@ from dqn_tui.config import footprint
 from dqn_tui.config.architecture import Architecture
 from dqn_tui.config.settings import Settings
 from dqn_tui.config.streams import Stream
-from dqn_tui.devices import cuda, machine
+from dqn_tui.devices import cuda, machine, precision
 from dqn_tui.devices.hardware import CPU, Hardware
 from dqn_tui.devices.randomness import OwnGenerator
 from dqn_tui.dqn.agent import Agent
@@ -54,7 +54,8 @@ def make_agent(settings: Settings, online: QNetwork) -> Agent:
         if needed <= room:
             torch.manual_seed(Stream.INITIAL_WEIGHTS.torch_seed(settings.seed, 1))
             with contextlib.suppress(torch.OutOfMemoryError):
-                return Agent(settings, online, memory)
+                precision.round_target(agent := Agent(settings, online, memory))
+                return agent
             torch.cuda.empty_cache()  # another job has taken the room since it was measured
             rooms[memory] = min(needed // 2, cuda.free_memory(device) - footprint.GPU_RESERVE)
     memory = max(rooms, key=rooms.__getitem__)

@@ -4,8 +4,11 @@ import types
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from dqn_tui.devices import kernels
+from dqn_tui.dqn.agent import Agent
+from dqn_tui.dqn.layers import NoisyLinear
 from dqn_tui.dqn.parts import Network
 from dqn_tui.dqn.q_network import QNetwork
 
@@ -15,9 +18,11 @@ def move(q_network: QNetwork, device: torch.device, dtype: torch.dtype) -> QNetw
     channels_last = _try_channels_last(q_network)
     network = q_network.network
     network.pixels.dtype = dtype
+    if channels_last:
+        kernels.speed_up(network)
 
     def forward(self: Network, stacks: Tensor, *hidden_state: Tensor) -> Any:
-        stacks = _channels_last(stacks) if channels_last else stacks
+        stacks = kernels.channels_last(stacks) if channels_last else stacks
         if dtype is torch.float32 or stacks.is_meta:
             return type(self).forward(self, stacks, *hidden_state)
         with torch.autocast(stacks.device.type, dtype):
@@ -34,18 +39,16 @@ def _try_channels_last(q_network: QNetwork) -> bool:
         return False
     try:
         q_network.to(memory_format=torch.channels_last)
-        q_network.q_values(_channels_last(q_network.blank_stacks(2)), q_network.initial_state(2))
+        q_network.q_values(kernels.channels_last(q_network.blank_stacks(2)), q_network.initial_state(2))
     except RuntimeError:
         q_network.to(memory_format=torch.contiguous_format)
         return False
     return True
 
 
-def _channels_last(stacks: Tensor) -> Tensor:
-    """A CPU moves single bytes slowly, so a stack of four is put together as a 32-bit word a pixel."""
-    if stacks.shape[1:2] != (4,) or stacks.ndim != 4 or stacks.dtype is not torch.uint8 or not stacks.is_cpu:
-        return stacks
-    words = stacks[:, 0].int()
-    for screen in (1, 2, 3):
-        words.add_(stacks[:, screen].int(), alpha=256**screen)
-    return words[..., None].view(torch.uint8).permute(0, 3, 1, 2)
+def round_target(agent: Agent) -> None:
+    """Keep the target's matrices as its passes would round them, which spares doing that in every pass."""
+    if not agent.settings.plugins:  # which may use theirs outside the autocast
+        for layer in agent.target.network.modules():
+            if isinstance(layer, nn.Conv2d | nn.Linear | NoisyLinear):
+                layer.to(agent.target.network.pixels.dtype)

@@ -61,5 +61,8 @@ type Arrays = Callable[[], dict[str, NDArray[Any]]]
 
 def snapshot(tensors: Mapping[str, Tensor]) -> Arrays:
     """Copy tensors as they are now. The result, called later from any thread, gives them as arrays."""
-    downloads = {name: Download(tensor) for name, tensor in tensors.items()}
+    downloads = {  # NumPy has no bfloat16
+        name: Download(tensor.float() if tensor.dtype is torch.bfloat16 else tensor)
+        for name, tensor in tensors.items()
+    }
     return lambda: {name: download.cpu().numpy() for name, download in downloads.items()}

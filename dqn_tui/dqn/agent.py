@@ -13,7 +13,7 @@ from dqn_tui.dqn.optimiser import Adam, RMSProp
 from dqn_tui.dqn.parts import Explorer, Part, Reward, Transitions, check_shapes
 from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.dqn.replay import Batch, Replay
-from dqn_tui.dqn.update import update
+from dqn_tui.dqn.update import target_pass, update
 
 
 def make_explorer(settings: Settings, actions: int, games: int) -> Explorer:
@@ -74,13 +74,20 @@ class Agent(nn.Module):
     def update_each(self, *batches: Tensor) -> Tensor:
         """The fields of U minibatches give their errors, [U, M]."""
         fields = (field.to(self.device).unbind() for field in batches)
-        return torch.stack([self.update(Batch(*batch)) for batch in zip(*fields, strict=True)])
+        each = map(Batch._make, zip(*fields, strict=True))
+        return torch.stack([self.update(batch, self.target_pass(batch)) for batch in each])
 
-    def update(self, batch: Batch) -> Tensor:
-        target = self.target if self.settings.target_network else self.online
-        loss, errors = update(self.online, target, self.optimiser, batch, self.settings)
+    def target_pass(self, batch: Batch) -> Tensor:
+        return target_pass(self._target_in_use(), batch)
+
+    def update(self, batch: Batch, next_outputs: Tensor) -> Tensor:
+        target = self._target_in_use()
+        loss, errors = update(self.online, target, self.optimiser, batch, next_outputs, self.settings)
         self.loss_sum.add_(loss)
         return errors
+
+    def _target_in_use(self) -> QNetwork:
+        return self.target if self.settings.target_network else self.online
 
     def end_warm_up(self, draws: Tensor) -> None:
         """Draw the held-out states, and centre the input on them if that is wanted."""

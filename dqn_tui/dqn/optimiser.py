@@ -75,22 +75,39 @@ class Adam(Optimiser):
     def descend(
         self, weights: Tensors, gradients: Tensors, means: Tensors, squares: Tensors, rate: Tensor
     ) -> None:
-        # Its fused kernel reads all four in memory order. A compiler does better from the plain operations.
-        gradients = [
-            gradient if gradient.stride() == weight.stride() else torch.empty_like(weight).copy_(gradient)
-            for weight, gradient in zip(weights, gradients, strict=True)
-        ]
-        steps_before = [self.step_count - 1.0 for _ in weights]
-        adam(
-            *(weights, gradients, means, squares, [], steps_before),
-            fused=not torch.compiler.is_compiling(),
-            foreach=False,
-            capturable=True,
-            lr=rate,
-            beta1=0.9,
-            beta2=0.999,
-            eps=self.settings.adam_epsilon,
-            weight_decay=0,
-            amsgrad=False,
-            maximize=False,
-        )
+        # A compiler's kernels beat PyTorch's fused one on a GPU, and lose to it on a CPU.
+        step = _adam if torch.compiler.is_compiling() and not weights[0].is_cpu else _fused_adam
+        step(weights, gradients, means, squares, self.step_count, rate, self.settings.adam_epsilon)
+
+
+def _adam(
+    weights: list[Tensor],
+    gradients: list[Tensor],
+    means: list[Tensor],
+    squares: list[Tensor],
+    count: Tensor,
+    rate: Tensor,
+    epsilon: float,
+) -> None:
+    gradients = [  # the fused kernel reads all four in memory order
+        gradient if gradient.stride() == weight.stride() else torch.empty_like(weight).copy_(gradient)
+        for weight, gradient in zip(weights, gradients, strict=True)
+    ]
+    steps_before = [count - 1.0 for _ in weights]
+    adam(
+        *(weights, gradients, means, squares, [], steps_before),
+        fused=not torch.compiler.is_compiling(),
+        foreach=False,
+        capturable=True,
+        lr=rate,
+        beta1=0.9,
+        beta2=0.999,
+        eps=epsilon,
+        weight_decay=0,
+        amsgrad=False,
+        maximize=False,
+    )
+
+
+# The compiler calls an operator as it is, without looking inside.
+_fused_adam = torch.library.custom_op("dqn_tui::adam", _adam, mutates_args=("weights", "means", "squares"))

@@ -12,13 +12,24 @@ from dqn_tui.dqn.replay import Batch
 _MUNCHAUSEN_TEMPERATURE = 0.03
 
 
+@torch.no_grad()
+def target_pass(target: QNetwork, batch: Batch) -> Tensor:
+    """Q̂(φⱼ₊₁, ·; θ⁻), as the head's outputs. It needs no θ, so a GPU does it during earlier updates."""
+    next_outputs: Tensor = target(batch.next_states, batch.next_rows)
+    return next_outputs
+
+
 def update(
-    online: QNetwork, target: QNetwork, optimiser: Optimiser, batch: Batch, settings: Settings
+    online: QNetwork,
+    target: QNetwork,
+    optimiser: Optimiser,
+    batch: Batch,
+    next_outputs: Tensor,
+    settings: Settings,
 ) -> tuple[Tensor, Tensor]:
     """Fit Q, the online network, to the estimate of Q̂, the target. Gives the loss [] and the errors [M]."""
     # Find the best next action, argmaxₐ′ Q̂(φⱼ₊₁, a′; θ⁻).
     with torch.no_grad():
-        next_outputs = target(batch.next_states, batch.next_rows)
         next_q_values = target.head.q_values(next_outputs)
         if settings.double_q:  # the online network picks it (van Hasselt et al. 2016)
             next_q_values = online.head.q_values(online(batch.next_states, batch.next_rows))
