@@ -42,3 +42,9 @@ def workdir(tmp_path, monkeypatch):
                 os.kill(pid, signal.SIGKILL)
     for large in tmp_path.rglob("*.ckpt"):
         large.unlink()
+
+
+@pytest.fixture(autouse=True)
+def _own_account(tmp_path_factory, monkeypatch):
+    """No test approves a plug-in for whoever runs the tests."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
