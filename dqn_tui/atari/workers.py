@@ -8,6 +8,7 @@ import mmap
 import os
 import socket
 import subprocess
+import tempfile
 import weakref
 from typing import Any
 
@@ -47,7 +48,8 @@ class Workers:
     """Has the methods of `AtariVectorEnv` that `Emulator` uses. A worker ends when its link closes."""
 
     def __init__(self, game: str, protocol: Protocol, stack: int, count: int, processes: int) -> None:
-        memory = os.memfd_create("dqn-tui games")
+        with tempfile.TemporaryFile(dir="/dev/shm") as file:
+            memory = os.dup(file.fileno())
         os.ftruncate(memory, count * slot_type(stack).itemsize)
         slots = shared_slots(memory, stack)
         self._slots = {name: slots[name] for name in slots.dtype.names or ()}

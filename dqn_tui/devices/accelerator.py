@@ -10,7 +10,7 @@ import torch
 
 from dqn_tui.atari.emulator import Emulator, Step
 from dqn_tui.config.streams import Stream
-from dqn_tui.devices import check, compiler, graph
+from dqn_tui.devices import check, compiler, cuda, graph
 from dqn_tui.devices.hardware import Hardware
 from dqn_tui.devices.randomness import OwnGenerator
 from dqn_tui.dqn.loop import Loop
@@ -130,10 +130,15 @@ class Accelerator:
             if agent.replay.device == agent.device
             else ("q_values", "update_each")
         )
-        for owner, name in (*compiler.methods(agent), *((agent, name) for name in graphs)):
+        for owner, name in (*compiler.methods(agent), *((agent, name) for name in (*graphs, "update_each"))):
             vars(owner).pop(name, None)
         if mode.compiled:
             compiler.install(agent)
+        if mode.captured and agent.settings.target_network:
+            branch = cuda.Branch()
+            vars(agent).update(
+                update_each=branch.forking(agent.update_each), target_pass=branch.beside(agent.target_pass)
+            )
         for name in graphs if mode.captured else ():
             setattr(agent, name, graph.Graph(getattr(agent, name), agent.device))
         self.mode = mode

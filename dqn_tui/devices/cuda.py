@@ -107,3 +107,28 @@ class Recorder:
         ):
             output = work()
         return graph.replay, output
+
+
+class Branch:
+    """A second stream, for calls that need nothing of what the first has queued since it forked."""
+
+    def __init__(self) -> None:
+        self._stream = torch.cuda.Stream()
+        self._outputs: list[Tensor] = []  # kept, or the branch would reuse memory that is still to be read
+
+    def forking[**P](self, function: Callable[P, Tensor]) -> Callable[P, Tensor]:
+        def call(*arguments: P.args, **options: P.kwargs) -> Tensor:
+            self._outputs.clear()
+            self._stream.wait_stream(torch.cuda.current_stream())
+            return function(*arguments, **options)
+
+        return call
+
+    def beside[**P](self, function: Callable[P, Tensor]) -> Callable[P, Tensor]:
+        def call(*arguments: P.args, **options: P.kwargs) -> Tensor:
+            with torch.cuda.stream(self._stream):
+                self._outputs.append(function(*arguments, **options))
+            torch.cuda.current_stream().wait_stream(self._stream)
+            return self._outputs[-1]
+
+        return call
