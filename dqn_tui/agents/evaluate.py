@@ -111,7 +111,6 @@ def prepare(device: str, precision: str, threads: int) -> Hardware:
     hardware.keep_freed_memory()
     # With every core, one busy neighbour stalls them all.
     hardware.tune_thread(max(1, min(host.torch_threads // 2, 2)))
-    torch.backends.cudnn.benchmark = False  # the batch shrinks as games end, and each size would be searched
     return host
 
 

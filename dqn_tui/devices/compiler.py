@@ -34,7 +34,7 @@ def compiled(function: Any, backend: str = "inductor") -> Any:
     # Lets the graph go on through `torch.autograd.grad`. The switch has no public name, and the public
     # `torch.func.grad` refuses an ordinary `autograd.Function`, or a buffer that a part keeps up to date.
     torch._dynamo.config.trace_autograd_ops = True
-    options: Any = {"fallback_random": True} if backend == "inductor" else None
+    options: Any = {"fallback_random": True, "deterministic": True} if backend == "inductor" else None
     return torch.compile(function, fullgraph=True, dynamic=False, backend=backend, options=options)
 
 

@@ -37,7 +37,7 @@ def open_gpu(index: int) -> torch.device:
     except RuntimeError as error:
         cause = first_line(error)
         raise UserError(f"{device} is busy or unusable ({cause}); choose another --device.") from None
-    torch.backends.cudnn.benchmark = True  # shapes are fixed, so the search for kernels is made once
+    torch.backends.cudnn.deterministic = True  # so that a seed decides the result
     return device
 
 
@@ -99,6 +99,14 @@ class Recorder:
 
     def capture[T](self, work: Callable[[], T]) -> tuple[Callable[[], None], T]:
         """Record `work` without running it. Gives what replays it, and the output that each replay fills."""
+        try:
+            return self._capture(work)
+        except Exception:
+            # PyTorch's generator refuses to draw until a capture has come to its end.
+            self._capture(lambda: torch.ones(1, device="cuda"))
+            raise
+
+    def _capture[T](self, work: Callable[[], T]) -> tuple[Callable[[], None], T]:
         graph = torch.cuda.CUDAGraph()
         # The outer block restores the current stream, which a capture that fails leaves switched.
         with (

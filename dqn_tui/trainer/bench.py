@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -36,10 +37,17 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     full_run_seconds: float  # without evaluations
 
 
-def learning(
-    settings: Settings, host: Hardware, notify: Callable[[str], None]
-) -> tuple[Loop, Accelerator, Emulator]:
+class Learning(NamedTuple):
     """A loop that has begun to learn, at its final epsilon, after a short warm-up."""
+
+    host: Hardware
+    loop: Loop
+    accelerator: Accelerator
+    emulator: Emulator
+
+
+def begin_learning(settings: Settings, notify: Callable[[str], None]) -> Learning:
+    host = hardware.choose(settings.device, settings.precision, settings.threads)
     brief = {
         "warmup_steps": min(settings.warmup_steps, _WARMUP_STEPS),
         "replay_capacity": min(settings.replay_capacity, _CAPACITY),
@@ -59,16 +67,21 @@ def learning(
     accelerator.start(emulator)
     while loop.update_count < 3 * loop.updates_at_once:
         accelerator.play_round()
-    return loop, accelerator, emulator
+    return Learning(host, loop, accelerator, emulator)
 
 
 def measure(
     settings: Settings, activity: Callable[[str], None], notify: Callable[[str], None], seconds: float = 15
 ) -> Result:
-    """Trains for `seconds`, and times each part for a fifth or a tenth of that."""
-    host = hardware.choose(settings.device, settings.precision, settings.threads)
     activity("Warming up and compiling" if settings.compile else "Warming up")
-    loop, accelerator, emulator = learning(settings, host, notify)
+    return time_parts(settings, begin_learning(settings, notify), activity, seconds)
+
+
+def time_parts(
+    settings: Settings, learning: Learning, activity: Callable[[str], None], seconds: float
+) -> Result:
+    """Trains for `seconds`, and times each part for a fifth or a tenth of that."""
+    host, loop, accelerator, emulator = learning
     agent, rng = loop.agent, np.random.default_rng(settings.seed)
 
     def seconds_each(name: str, work: Callable[[], object], duration: float) -> float:

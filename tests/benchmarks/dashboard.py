@@ -9,49 +9,14 @@ from pathlib import Path
 
 import psutil
 
-from dqn_tui.config.settings import Settings
+from dqn_tui.config import presets
 from dqn_tui.render import chart
 from dqn_tui.runs import launch, metrics
 from dqn_tui.runs.directory import Run
 from tests import harness
 from tests.benchmarks import turns
-from tests.terminal import Terminal
+from tests.benchmarks.tap import Tap
 from tests.ui import scene
-
-SIZE = (120, 36)
-
-
-class Tap(Terminal):
-    """Only answers requests for the cursor, since emulating a terminal here would take a core's time."""
-
-    def __init__(self, *arguments, **options):
-        self.delivered = bytearray()
-        super().__init__(*arguments, size=SIZE, COLORTERM="truecolor", **options)
-
-    def deliver(self, stream, data):
-        recent = self.delivered[-3:] + data
-        self.delivered += data
-        self.press("\x1b[1;1R" * recent.count(b"\x1b[6n"))
-
-    def seconds_until(self, words, since=0):
-        start = time.perf_counter()
-        while self.delivered.find(words.encode(), since) < 0:
-            assert time.perf_counter() - start < 30, words
-            time.sleep(0.002)
-        return time.perf_counter() - start
-
-    def answer_seconds(self, key, words):
-        since = len(self.delivered)
-        self.press(key)
-        return self.seconds_until(words, since)
-
-    def pictures(self):
-        """The line of recent values in this title moves on with each picture."""
-        return self.delivered.count(b" Q-values ")
-
-    def leave(self):
-        self.press("d")
-        self.process.wait()
 
 
 def cost():
@@ -122,7 +87,7 @@ def start():
 def history():
     """50M steps at 300 a second, with a game ending every 300 steps, against a run of five minutes."""
     for name, count in (("short", 300), ("long", 167_000)):
-        claim = launch.train(Settings(game="SpaceInvaders"), Path(name))
+        claim = launch.train(presets.build({"game": "SpaceInvaders"}), Path(name))
         claim.release()
         writer, rows = metrics.Writer(claim.run.metrics, 0), scene.history(count, count * 300)
         for row in rows:
@@ -144,7 +109,7 @@ def history():
 
 def commands():
     for seed in range(20):
-        launch.train(Settings(game="Pong", seed=seed), None).release()
+        launch.train(presets.build({"game": "Pong", "seed": seed}), None).release()
     for command in ("--help", "games", "runs"):
         waits = []
         for _ in range(9):

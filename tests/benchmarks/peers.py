@@ -1,26 +1,15 @@
 """Our trainer against Stable-Baselines3's: `python -m tests.benchmarks.peers [GAME ...]`."""
 
-import subprocess
 import sys
 from pathlib import Path
 
-from tests import harness
 from tests.benchmarks import turns
 
 SB3 = Path(__file__).resolve().with_name("sb3.py")
 
 
-def sb3(variant, game):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-    process = subprocess.Popen([sys.executable, "-P", SB3, variant, game], **pipes)
-    harness.started.append(process)
-    assert process.stdout.readline() == "ready\n", "install the `peers` extra"
-
-    def speed(seconds):
-        print(seconds, file=process.stdin, flush=True)
-        return float(process.stdout.readline())
-
-    return speed
+def sb3(variant, game, device="cpu"):
+    return turns.Waiting("-P", SB3, variant, game, device)
 
 
 if __name__ == "__main__":
@@ -29,9 +18,9 @@ if __name__ == "__main__":
         with turns.scratch():
             contenders = {
                 "ours": turns.Ours("auto", game).speed,
-                "SB3 usual": sb3("usual", game),
+                "SB3 usual": sb3("usual", game).ready().turn,
                 "ours in float32": turns.Ours("float32", game, "--precision", "float32").speed,
-                "SB3 fastest": sb3("fastest", game),
+                "SB3 fastest": sb3("fastest", game).ready().turn,
             }
             speeds = turns.alternate(contenders, turns=7, seconds=3)
         for pair in (("ours", "SB3 usual"), ("ours", "SB3 fastest"), ("ours in float32", "SB3 usual")):

@@ -7,8 +7,8 @@ import timeit
 
 import torch
 
-from dqn_tui.agent import hardware
-from dqn_tui.agent.priorities import Priorities
+from dqn_tui.devices import hardware
+from dqn_tui.dqn.priorities import Priorities
 from tests.benchmarks import turns
 
 COUNT = 1_000_000

@@ -1,4 +1,4 @@
-"""Stable-Baselines3's DQN at batch 32 every 4 steps, as a process that `peers` gives turns to.
+"""Stable-Baselines3's DQN at batch 32 every 4 steps, as a process that a benchmark gives turns to.
 
 For each line of input, it learns for that many seconds and prints its steps per second.
 
@@ -23,7 +23,7 @@ VARIANTS = {
 }
 
 
-def warmed_up(game, envs=1, fused=False, channels_last=False, processes=False):
+def warmed_up(game, device, envs=1, fused=False, channels_last=False, processes=False):
     kind, kind_options = (SubprocVecEnv, {"start_method": "fork"}) if processes else (DummyVecEnv, {})
     env = make_atari_env(f"{game}NoFrameskip-v4", envs, seed=0, vec_env_cls=kind, vec_env_kwargs=kind_options)
     model = DQN(
@@ -39,6 +39,7 @@ def warmed_up(game, envs=1, fused=False, channels_last=False, processes=False):
         exploration_final_eps=0.1,
         policy_kwargs={"optimizer_kwargs": {"fused": True}} if fused else None,
         seed=0,
+        device=device,
     )
     if channels_last:
         model.policy.to(memory_format=torch.channels_last)
@@ -53,8 +54,8 @@ def speed(model, seconds):
 
 
 if __name__ == "__main__":
-    variant, game = sys.argv[1:]
-    model = warmed_up(game, **VARIANTS[variant])
+    variant, game, device = sys.argv[1:]
+    model = warmed_up(game, device, **VARIANTS[variant])
     print("ready", flush=True)
     for line in sys.stdin:
         print(speed(model, float(line)), flush=True)

@@ -6,7 +6,7 @@ import time
 import psutil
 
 from dqn_tui.runs import directory
-from tests.benchmarks.dashboard import Tap
+from tests.benchmarks.tap import Tap
 
 if __name__ == "__main__":
     run, minutes = directory.find(sys.argv[1]), int(sys.argv[2])

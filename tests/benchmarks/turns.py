@@ -1,8 +1,11 @@
 """Trainers that take turns on the machine, so that a drift in its speed falls on all of them alike."""
 
 import contextlib
+import json
+import select
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -53,6 +56,34 @@ class Ours:
         time.sleep(seconds)
         last = self._after("pause")
         return (last.step - first.step) / (last.heartbeat - first.heartbeat)
+
+
+class Waiting:
+    """A Python process that prints `ready`, and then answers each line of seconds with a line of JSON."""
+
+    def __init__(self, *arguments):
+        self._errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._errors}
+        self.process = subprocess.Popen([sys.executable, *map(str, arguments)], **pipes, bufsize=0)
+        harness.started.append(self.process)
+
+    def _line(self, patience):
+        if not select.select([self.process.stdout], [], [], max(0, patience))[0]:
+            self.process.kill()
+            raise TimeoutError("It took too long.")
+        if not (line := self.process.stdout.readline()):
+            self._errors.seek(0)
+            raise ChildProcessError(self._errors.read()[-2000:])
+        return line
+
+    def ready(self, patience=600):
+        while self._line(patience) != b"ready\n":
+            pass
+        return self
+
+    def turn(self, seconds):
+        self.process.stdin.write(f"{seconds}\n".encode())
+        return json.loads(self._line(2 * seconds + 30))
 
 
 def alternate(contenders, turns, seconds):

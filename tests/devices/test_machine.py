@@ -46,15 +46,12 @@ def test_threads_follow_the_affinity_mask():
     code = """
 import os
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-import torch
-from tests import harness
-from dqn_tui.agent import hardware
+from dqn_tui.devices import hardware
 host = hardware.choose("cpu")
-harness.training_for(harness.small())
-print(host.cores, host.has_helper, torch.get_num_threads())
+print(host.cores, host.torch_threads)
 """
     output = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=Path(__file__).parents[1])
-    assert output == "1 False 1\n"
+    assert output == "1 1\n"
 
 
 @pytest.mark.parametrize(
