@@ -28,7 +28,7 @@ class Architecture(msgspec.Struct, frozen=True, kw_only=True):
             head=settings.head,
             dueling=settings.dueling,
             shared_stream=settings.shared_stream,
-            noisy=settings.exploration == "noisy",
+            noisy="noise_scale" in settings.part_settings,
             centred_input=settings.centred_input,
             part_settings=settings.part_settings,
             plugins=settings.plugins,

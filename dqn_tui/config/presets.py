@@ -50,6 +50,35 @@ PRESETS: dict[str, dict[str, Any]] = {
         "exploration": "noisy",
     },
     "drqn": {"network": "recurrent", "frame_stack": 1},
+    "btr": {
+        "envs": 64,
+        "warmup_steps": 200_000,
+        "replay_capacity": 2**20,
+        "batch_size": 256,
+        "update_period_steps": 64,
+        "target_period_steps": 500 * 64,
+        "discount": 0.997,
+        "life_loss_terminal": False,
+        "network": "impala",
+        "head": "iqn",
+        "exploration": "noisy_epsilon",
+        "dueling": True,
+        "return_steps": 3,
+        "prioritised_replay": True,
+        "priority_exponent": 0.2,
+        "importance_start": 0.2,
+        "importance_end": 0.2,
+        "optimiser": "adam",
+        "learning_rate": 1e-4,
+        "adam_epsilon": 0.005 / 256,
+        "max_gradient_norm": 10.0,
+        "munchausen": 0.9,
+        "soft_target": True,
+        "sticky_actions": 0.25,
+        "eval_period_steps": 2_500_000,
+        "eval_epsilon": 0.01,
+        "eval_max_frames": 108_000,
+    },
 }
 
 # Settings that have an effect only while another has a certain value.
@@ -58,7 +87,7 @@ _NEEDS: dict[tuple[str, object], tuple[str, ...]] = {
     ("optimiser", "adam"): ("adam_epsilon",),
     ("target_network", True): ("target_period_steps",),
     ("dueling", True): ("shared_stream",),
-    ("prioritised_replay", True): ("priority_exponent", "importance_start"),
+    ("prioritised_replay", True): ("priority_exponent", "importance_start", "importance_end"),
 }
 _SET_BY_NO_REPLAY = ("batch_size", "replay_capacity")
 _BUFFER_WITHOUT_REPLAY = 20_000  # transitions, from which the held-out states are drawn
@@ -179,6 +208,8 @@ def _conflicts(s: Settings) -> Iterator[str]:
             yield f"{once}, so --batch-size must equal --update-period-steps ({s.update_period_steps:,})."
     if s.double_q and not s.target_network:
         yield "--double-q needs two networks, and --no-target-network leaves one; add --no-double-q."
+    if s.double_q and s.soft_target:
+        yield "--soft-target weighs every next action, so --double-q has none to pick; turn one of them off."
     if recurrent and s.frame_stack > 1:
         yield "A recurrent network remembers in place of stacking screens; add --frame-stack 1."
     limit, usual_limit = s.part_settings.get("value_limit"), FIELDS["value_limit"].default

@@ -1,5 +1,6 @@
 """The settings that every run has, with the paper's values as defaults. Parts declare their own."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -21,7 +22,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     game: Annotated[str, _about("the game; `dqn-tui games` lists them")]
     preset: Annotated[
-        Literal["nature", "fast", "rainbow", "drqn"], _about("the agent; it changes the defaults below")
+        Literal["nature", "fast", "rainbow", "drqn", "btr"],
+        _about("the agent; it changes the defaults below"),
     ] = "nature"
     steps: Annotated[int, _about("total steps to train for", 1, _HUGE)] = 50_000_000
     seed: Annotated[int, _about("seed of every random stream", 0, 2**32 - 1)] = 0
@@ -51,7 +53,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     return_steps: Annotated[int, _about("rewards summed before bootstrapping: the n of n-step", 1, 100)] = 1
     prioritised_replay: Annotated[bool, _about("replay transitions in proportion to their error")] = False
     priority_exponent: Annotated[float, _about("power of the error that gives the priority", 0, 1)] = 0.5
-    importance_start: Annotated[float, _about("importance exponent, which rises to 1", 0, 1)] = 0.4
+    importance_start: Annotated[float, _about("importance exponent when learning begins", 0, 1)] = 0.4
+    importance_end: Annotated[float, _about("importance exponent at the last step", 0, 1)] = 1.0
     optimiser: Annotated[Literal["rmsprop", "adam"], _about("the optimiser")] = "rmsprop"
     adam_epsilon: Annotated[float, _about("added to Adam's root", 1e-30, 1)] = 1.5e-4
     rate_halving_steps: Annotated[
@@ -60,6 +63,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_gradient_norm: Annotated[float, _about("bound on the gradient's norm; 0 for none", 0, _HUGE)] = 0.0
     centred_input: Annotated[bool, _about("subtract the warm-up's mean screen")] = False
     munchausen: Annotated[float, _about("weight of the log-policy bonus in the target", 0, 1)] = 0.0
+    soft_target: Annotated[bool, _about("the target weighs next actions by a softmax, with entropy")] = False
 
     full_actions: Annotated[bool, _about("all 18 actions, not the game's minimal set")] = False
     sticky_actions: Annotated[
@@ -105,13 +109,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         return values | self.part_settings | ({"plugins": self.plugins} if self.plugins else {})
 
     def epsilon(self, step: int) -> float:
-        """1 through the warm-up, then the explorer's linear schedule, or 0 if it has none."""
+        """1 through the warm-up, then the explorer's schedule, or 0 if it has none."""
         learning_steps = step - self.warmup_steps
         if learning_steps < 0:
             return 1.0
         start, end, decay_steps = (
             float(self.part_settings.get(f"epsilon_{name}", 0)) for name in ("start", "end", "decay_steps")
         )
+        if time_constant := float(self.part_settings.get("epsilon_time_constant_steps", 0)):
+            on = step < float(self.part_settings.get("epsilon_off_steps", math.inf))
+            return end + (start - end) * math.exp(-step / time_constant) if on else 0.0
         return end if learning_steps >= decay_steps else start + (end - start) * learning_steps / decay_steps
 
 

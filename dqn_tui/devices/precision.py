@@ -9,26 +9,25 @@ from torch import Tensor, nn
 from dqn_tui.devices import kernels
 from dqn_tui.dqn.agent import Agent
 from dqn_tui.dqn.layers import NoisyLinear
-from dqn_tui.dqn.parts import Network
 from dqn_tui.dqn.q_network import QNetwork
 
 
 def move(q_network: QNetwork, device: torch.device, dtype: torch.dtype) -> QNetwork:
-    """Move a Q-network from the CPU. Its network computes in `dtype`; weights and head stay float32."""
+    """Move a Q-network from the CPU. Hidden layers compute in `dtype`; weights and outputs stay float32."""
     channels_last = _try_channels_last(q_network)
-    network = q_network.network
-    network.pixels.dtype = dtype
+    q_network.network.pixels.dtype = dtype
     if channels_last:
-        kernels.speed_up(network)
+        kernels.speed_up(q_network.network)
 
-    def forward(self: Network, stacks: Tensor, *hidden_state: Tensor) -> Any:
-        stacks = kernels.channels_last(stacks) if channels_last else stacks
-        if dtype is torch.float32 or stacks.is_meta:
-            return type(self).forward(self, stacks, *hidden_state)
-        with torch.autocast(stacks.device.type, dtype):
-            return type(self).forward(self, stacks, *hidden_state)
+    def forward(self: nn.Module, first: Tensor, *rest: Tensor) -> Any:
+        first = kernels.channels_last(first) if channels_last else first
+        if dtype is torch.float32 or first.is_meta:
+            return type(self).forward(self, first, *rest)
+        with torch.autocast(first.device.type, dtype):
+            return type(self).forward(self, first, *rest)
 
-    network.forward = types.MethodType(forward, network)  # type: ignore[method-assign]
+    for module in (q_network.network, *q_network.head.hidden_layers()):
+        module.forward = types.MethodType(forward, module)
     return q_network.to(device)
 
 
@@ -50,5 +49,5 @@ def round_target(agent: Agent) -> None:
     """Keep the target's matrices as its passes would round them, which spares doing that in every pass."""
     if not agent.settings.plugins:  # which may use theirs outside the autocast
         for layer in agent.target.network.modules():
-            if isinstance(layer, nn.Conv2d | nn.Linear | NoisyLinear):
+            if type(layer) in (nn.Conv2d, nn.Linear, NoisyLinear):
                 layer.to(agent.target.network.pixels.dtype)

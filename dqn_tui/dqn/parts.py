@@ -105,11 +105,15 @@ class Network(Part):
 
 
 class Head(Part):
-    """Features to Q-values, and the loss. It always computes in float32."""
+    """Features to Q-values, and the loss. It computes in float32, but for its `hidden_layers`."""
 
     def __init__(self, architecture: Architecture, features: int) -> None:
         super().__init__(architecture.part_settings)
         self.architecture, self.actions, self.features = architecture, architecture.actions, features
+
+    def hidden_layers(self) -> Sequence[nn.Module]:
+        """Those that compute in the network's precision, and so may give bfloat16."""
+        return ()
 
     def output_layer(self, size: int) -> nn.Module:
         """A layer from [M, features] to [M, actions, size]. It is a dueling one under `--dueling`."""

@@ -130,8 +130,10 @@ class Replay:
         if not self._priorities:
             return self.at(draws)
         indices = self._priorities.find((draws.flatten() >> 23).double() / 2**40).clamp(max=self._slots)
-        batches, start = self._gather(indices.view_as(draws)), self._settings.importance_start
-        weights = importance_weights(self._priorities.values[batches.indices], start + (1 - start) * progress)
+        batches = self._gather(indices.view_as(draws))
+        start, end = self._settings.importance_start, self._settings.importance_end
+        exponent = start + (end - start) * progress
+        weights = importance_weights(self._priorities.values[batches.indices], exponent)
         weights = batches.weights.unflatten(1, (draws.shape[1], -1)) * weights[:, :, None]
         return batches._replace(weights=weights.flatten(1))
 

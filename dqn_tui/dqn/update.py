@@ -4,12 +4,11 @@ import torch
 from torch import Tensor
 
 from dqn_tui.config.settings import Settings
+from dqn_tui.dqn import munchausen
 from dqn_tui.dqn.optimiser import Optimiser
 from dqn_tui.dqn.parts import check_shapes
 from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.dqn.replay import Batch
-
-_MUNCHAUSEN_TEMPERATURE = 0.03
 
 
 @torch.no_grad()
@@ -43,9 +42,12 @@ def update(
     with torch.no_grad():
         returns = batch.returns
         if settings.munchausen:
-            bonus = munchausen_bonus(online.head.q_values(outputs), batch.actions)
+            bonus = munchausen.bonus(online.head.q_values(outputs), batch.actions)
             returns = returns + settings.munchausen * bonus
-        targets = target.head.target(returns, batch.discounts, next_outputs, next_actions)
+        if settings.soft_target:
+            targets = munchausen.soft_target(target.head, returns, batch.discounts, next_outputs)
+        else:
+            targets = target.head.target(returns, batch.discounts, next_outputs, next_actions)
 
     # The loss is (yⱼ − Q(φⱼ, aⱼ; θ))² with its error clipped: see heads/scalar.py. The weights are all 1,
     # unless the replay is prioritised or a sequence has run past the end of its game.
@@ -59,9 +61,3 @@ def update(
     gradients = torch.autograd.grad(loss, list(parameters.values()), materialize_grads=True)
     optimiser.step(parameters, gradients)
     return loss.detach(), errors.detach()
-
-
-def munchausen_bonus(q_values: Tensor, actions: Tensor) -> Tensor:
-    """`clip(τ · log softmax(Q / τ)[a], −1, 0)` (Vieillard et al. 2020). [M, actions] and [M] give [M]."""
-    log_policy = (q_values / _MUNCHAUSEN_TEMPERATURE).log_softmax(1).gather(1, actions[:, None]).squeeze(1)
-    return (_MUNCHAUSEN_TEMPERATURE * log_policy).clamp(min=-1)

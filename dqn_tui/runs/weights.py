@@ -35,13 +35,13 @@ class Weights(NamedTuple):
     tensors: tensorfile.Tensors  # the `state_dict()` of a `QNetwork`
 
     def for_play(self) -> Weights:
-        """Smaller: without the noise that only training uses, and with the network's matrices in float16."""
+        """Smaller: without the noise that only training uses, and with hidden matrices in float16."""
         architecture, tensors = self.header.architecture, dict(self.tensors)
         if not architecture.plugins:  # which may have noisy layers of their own
             architecture = msgspec.structs.replace(architecture, noisy=False)
             tensors = {name: array for name, array in tensors.items() if not name.endswith("_sigma")}
         for name, array in tensors.items():
-            if name.startswith("network.") and name.endswith(".weight") and array.ndim > 1:
+            if name.startswith(("network.", "head.hidden.")) and name.endswith(".weight") and array.ndim > 1:
                 tensors[name] = array.astype("float16")
         return Weights(msgspec.structs.replace(self.header, architecture=architecture), tensors)
 

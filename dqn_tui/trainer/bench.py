@@ -53,8 +53,9 @@ def begin_learning(settings: Settings, notify: Callable[[str], None]) -> Learnin
         "replay_capacity": min(settings.replay_capacity, _CAPACITY),
         "steps": max(settings.steps, 2 * _CAPACITY),
     }
-    if "epsilon_decay_steps" in settings.part_settings:
-        brief["epsilon_decay_steps"] = 0
+    brief |= dict.fromkeys(
+        {"epsilon_decay_steps", "epsilon_time_constant_steps"} & settings.part_settings.keys(), 1
+    )
     settings = Settings.of(settings.values() | brief)
     hardware.keep_freed_memory()
     hardware.tune_thread(host.torch_threads)

@@ -7,13 +7,12 @@ import os
 import sys
 from pathlib import Path
 
-from dqn_tui.config import presets
 from tests.benchmarks import turns
 
 if __name__ == "__main__":
     earlier = os.environ | {"PYTHONPATH": str(Path(sys.argv[1]).resolve())}
     no_compiler = os.environ | {"CXX": "/absent/g++"}
-    for preset in sys.argv[2:] or presets.PRESETS:
+    for preset in sys.argv[2:] or ("nature", "fast", "rainbow", "drqn"):
         print(preset)
         with turns.scratch():
             flags = ("SpaceInvaders", "--preset", preset)

@@ -43,7 +43,7 @@ def warmed_up(game, device, envs=1, fused=False, channels_last=False, processes=
     )
     if channels_last:
         model.policy.to(memory_format=torch.channels_last)
-    model.learn(1200)
+    model.learn(1000 + 8 * envs)
     return model
 
 

@@ -37,7 +37,7 @@ class Ours:
     def __init__(self, name, game, *flags, warmup="2k", **options):
         self.run = Run(Path(name))
         self.arguments = ["--game", game, "--run-dir", name, "--warmup-steps", warmup, *LEARNING, *flags]
-        if "rainbow" not in flags:
+        if not {"rainbow", "btr"} & set(flags):
             self.arguments += ["--epsilon-decay-steps", "0"]
         self.process = harness.start(*self.arguments, stdout=subprocess.DEVNULL, **options)
         harness.wait_for(lambda: self.run.exists() and self.run.status().state is State.TRAINING, 3600)

@@ -112,6 +112,8 @@ def main():
     out.mkdir(parents=True, exist_ok=True)
     (out / "kernels.txt").write_text("")
     os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT), *filter(None, [os.environ.get("PYTHONPATH")])])
+    if small:
+        os.environ["OMP_NUM_THREADS"] = "1"
     report, seconds = Report(out / "report.md"), 0.1 if small else 5
 
     def left(limit):

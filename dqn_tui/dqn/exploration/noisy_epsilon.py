@@ -1,0 +1,12 @@
+"""The exploration of Clark et al. 2025: noise in the weights, and an ε that falls exponentially."""
+
+from dqn_tui.dqn.exploration.noisy import Noisy
+from dqn_tui.dqn.parts import setting
+
+
+class NoisyEpsilon(Noisy):
+    name = "noisy_epsilon"
+    epsilon_start: float = setting(1.0, "exploration before the decay", 0, 1)
+    epsilon_end: float = setting(0.01, "exploration after the decay", 0, 1)
+    epsilon_time_constant_steps: int = setting(2_000_000, "steps in which epsilon falls by a factor of e", 1)
+    epsilon_off_steps: int = setting(25_000_000, "the step from which epsilon is 0", 0)
