@@ -27,6 +27,8 @@ def update(
     settings: Settings,
 ) -> tuple[Tensor, Tensor]:
     """Fit Q, the online network, to the estimate of Q̂, the target. Gives the loss [] and the errors [M]."""
+    parameters = {name: weight for name, weight in online.named_parameters() if weight.requires_grad}
+
     # Find the best next action, argmaxₐ′ Q̂(φⱼ₊₁, a′; θ⁻).
     with torch.no_grad():
         next_q_values = target.head.q_values(next_outputs)
@@ -57,7 +59,6 @@ def update(
     online.eval()
 
     # Perform a gradient descent step on the loss with respect to θ.
-    parameters = {name: weight for name, weight in online.named_parameters() if weight.requires_grad}
     gradients = torch.autograd.grad(loss, list(parameters.values()), materialize_grads=True)
     optimiser.step(parameters, gradients)
     return loss.detach(), errors.detach()
