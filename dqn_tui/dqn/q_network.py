@@ -22,10 +22,12 @@ class QNetwork(nn.Module):
         self.sequence_steps: int = getattr(self.network, "sequence_steps", 0)  # 0 unless it is recurrent
         self.no_state = nn.Buffer(torch.zeros(self.network.hidden_size), persistent=False)
         with torch.no_grad():
-            features = self.eval().features(self.blank_stacks(2), self.initial_state(2)).shape[1]
+            features = self.eval().features(self.blank_stacks(2), self.initial_state(2))
 
         streams = msgspec.structs.replace(architecture, shared_stream=self.network.streams == 1)
-        self.head: Head = importing.part_class("head", architecture.head, plugins)(streams, features)
+        self.head: Head = importing.part_class("head", architecture.head, plugins)(streams, features.shape[1])
+        with torch.no_grad():
+            self.eval()._outputs(features)  # gives lazy layers their sizes
         if self.network.normalised:  # random weights over large features would drown the first rewards
             for name, weight in self.head.named_parameters():
                 if name.startswith("output."):
