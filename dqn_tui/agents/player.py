@@ -60,8 +60,9 @@ class Player:
         assert self._q_network and self._explorer
         with self._lock:
             networks.load_arrays(self._q_network, q_network)
-            if explorer:
-                networks.load_arrays(self._explorer, explorer)
+            for name, own in self._explorer.state_dict().items():
+                if explorer and explorer[name].shape == own.shape:  # not what is kept for each of N games
+                    own.copy_(torch.from_numpy(explorer[name]))
 
     def start(self, entropy: Sequence[int], epsilon: float) -> View:
         self._rng, self._generator = np.random.default_rng(entropy), OwnGenerator(sum(entropy))
