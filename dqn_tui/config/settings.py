@@ -106,13 +106,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     def epsilon(self, step: int) -> float:
         """1 through the warm-up, then the explorer's linear schedule, or 0 if it has none."""
-        learning_steps = step - self.warmup_steps
-        if learning_steps < 0:
-            return 1.0
         start, end, decay_steps = (
             float(self.part_settings.get(f"epsilon_{name}", 0)) for name in ("start", "end", "decay_steps")
         )
-        return end if learning_steps >= decay_steps else start + (end - start) * learning_steps / decay_steps
+        return linear_epsilon(step - self.warmup_steps, start, end, decay_steps)
+
+
+def linear_epsilon(learning_steps: int, start: float, end: float, decay_steps: float) -> float:
+    if learning_steps < 0:
+        return 1.0
+    return end if learning_steps >= decay_steps else start + (end - start) * learning_steps / decay_steps
 
 
 # Where a run is, and how it is kept: runs that differ only in these are the same experiment.

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from dqn_tui.config.settings import linear_epsilon
 from dqn_tui.dqn.parts import Explorer, setting
 
 
@@ -22,7 +23,8 @@ class EpsilonGreedy(Explorer):
     epsilon_decay_steps: int = setting(1_000_000, "steps from start to end", 0)
 
     def epsilon(self, step: int) -> float:
-        return self.settings.epsilon(step)  # the schedule is there because the dashboard draws it
+        learning_steps = step - self.settings.warmup_steps
+        return linear_epsilon(learning_steps, self.epsilon_start, self.epsilon_end, self.epsilon_decay_steps)
 
     def forward(
         self, q_values: NDArray[np.float32], step: int, new_games: NDArray[np.bool_], rng: np.random.Generator
