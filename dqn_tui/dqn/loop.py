@@ -55,7 +55,7 @@ class Loop:
             agent.target.load_state_dict(agent.online.state_dict())
 
         for part in agent.parts:
-            part.after_round(self.step)
+            part.end_round(self.step)
         return now
 
     def _observe(self, now: Step, actions: NDArray[np.int64]) -> None:

@@ -5,6 +5,7 @@ and N the games that are played side by side.
 """
 
 import inspect
+from abc import ABCMeta
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, cast
 
@@ -16,9 +17,11 @@ from torch import Tensor, nn
 from dqn_tui.config.architecture import Architecture
 from dqn_tui.config.settings import Settings, Value
 from dqn_tui.dqn.layers import Dueling, PerAction, Pixels, chosen
-from dqn_tui.text.errors import UserError
+from dqn_tui.text.errors import UserError, place_of
 
 __all__ = ["Explorer", "Head", "Network", "Reward", "Transitions", "check_shapes", "chosen", "setting"]
+
+_METHODS = ("__init__", "forward", "q_values", "target", "loss", "epsilon", "after_round")  # to override
 
 
 class _Setting(NamedTuple):
@@ -39,39 +42,41 @@ def setting[T: Value](
     return cast("T", _Setting(default))
 
 
-class Part(nn.Module):
+class _Initialised(ABCMeta):
+    def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
+        part = super().__call__(*arguments, **keywords)
+        if not hasattr(part, "scalar_sums"):
+            raise UserError(f"{place_of(cls)}: {cls.__name__}.__init__ must call super().__init__.")
+        return part
+
+
+class Part(nn.Module, metaclass=_Initialised):
     name: ClassVar[str]
     scalars: ClassVar[Sequence[str]] = ()  # the names that `report` takes
 
     def __init__(self, values: Mapping[str, Value]) -> None:
         super().__init__()
+        self._between_rounds = False
         for name, declared in inspect.getmembers(type(self), lambda member: isinstance(member, _Setting)):
             setattr(self, name, values.get(name, declared.default))
         self.scalar_sums = nn.Buffer(torch.zeros(len(self.scalars)), persistent=False)
         self.scalar_counts = nn.Buffer(torch.zeros(len(self.scalars)), persistent=False)
 
     def __init_subclass__(cls) -> None:
-        """A method with the wrong arguments is refused here, where the fault has the part's own line."""
-        kind = next(base for base in cls.__mro__ if base.__module__ == __name__)
-        for name in vars(cls).keys() & {"__init__", "forward", "q_values", "target", "loss", "after_round"}:
-            if cls is not kind and name in (vars(kind) | vars(Part)):
-                wanted = [*inspect.signature(getattr(kind, name)).parameters]
-                if name == "forward" and hasattr(cls, "sequence_steps"):
-                    wanted.append("hidden_state")
-                try:
-                    inspect.signature(getattr(cls, name)).bind(*wanted)
-                except TypeError:
-                    raise TypeError(f"{cls.__name__}.{name} must take ({', '.join(wanted)})") from None
+        """A mistake in the class is refused here, where the fault has the part's own line."""
         if "name" in vars(cls):
-            for name in {"forward", "loss"} & vars(kind).keys():
-                if getattr(cls, name) is getattr(kind, name):
-                    raise TypeError(f"{cls.__name__} has no {name} method")
+            _check_class(cls)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _METHODS and hasattr(type(self), name) and not callable(value):
+            raise TypeError(f"{name} is a method of {type(self).__name__}, so this needs another name")
+        super().__setattr__(name, value)
 
     def report(self, name: str, value: Tensor | float) -> None:
-        """Add to a scalar, whose mean goes into the history. Only passes in training mode count."""
+        """Add to a scalar, whose mean goes into the history. Passes in evaluation mode do not count."""
         if name not in self.scalars:
             raise ValueError(f"{name!r} is not among the `scalars` of {type(self).__name__}")
-        if self.training:
+        if self.training or self._between_rounds:
             index = self.scalars.index(name)
             self.scalar_sums[index].add_(
                 value.detach().float().mean() if isinstance(value, Tensor) else value
@@ -80,6 +85,15 @@ class Part(nn.Module):
 
     def after_round(self, step: int) -> None:
         """Called between rounds, and never compiled: the place for a schedule, or the reset of a layer."""
+
+    def end_round(self, step: int) -> None:
+        """`after_round`, whose reports count although a Q-network rests in evaluation mode."""
+        if type(self).after_round is not Part.after_round:
+            self._between_rounds = True
+            try:
+                self.after_round(step)
+            finally:
+                self._between_rounds = False
 
 
 class Network(Part):
@@ -186,6 +200,28 @@ class Reward(Part):
     def forward(self, transitions: Transitions) -> Tensor:
         """Gives [N]."""
         raise NotImplementedError
+
+
+def _check_class(cls: type[Part]) -> None:
+    kind = next(base for base in cls.__mro__ if base.__module__ == __name__)
+    if isinstance(cls.scalars, str) or not isinstance(cls.scalars, Sequence):
+        raise TypeError(f'{cls.__name__}.scalars must be a tuple of names, such as ("entropy",)')
+    for name, member in inspect.getmembers(cls):
+        hides = isinstance(member, _Setting) or (name in _METHODS and not callable(member))
+        if hides and callable(getattr(kind, name, None)):
+            raise TypeError(
+                f"{name} is a method of {kind.__name__}, so {cls.__name__}.{name} needs another name"
+            )
+    for name in (name for name in _METHODS if hasattr(kind, name)):
+        if name in ("forward", "loss") and getattr(cls, name) is getattr(kind, name):
+            raise TypeError(f"{cls.__name__} has no {name} method")
+        wanted = [*inspect.signature(getattr(kind, name)).parameters]
+        if name == "forward" and hasattr(cls, "sequence_steps"):
+            wanted.append("hidden_state")
+        try:
+            inspect.signature(getattr(cls, name)).bind(*wanted)
+        except TypeError:
+            raise TypeError(f"{cls.__name__}.{name} must take ({', '.join(wanted)})") from None
 
 
 def check_shapes(

@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import sys
 import traceback
 from collections.abc import Iterable, Iterator
 
@@ -33,11 +34,22 @@ def first_line(error: BaseException) -> str:
 
 def _plugin_fault(error: BaseException) -> str | None:
     """A sentence with the file and line, if the error passed through a plug-in's code."""
-    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+    frames = list(traceback.walk_tb(error.__traceback__))[::-1]
+    cause = f"{type(error).__name__}: {first_line(error)}".rstrip(".: ")
+    fix = "mend the plug-in"
+    if isinstance(error, ModuleNotFoundError):
+        fix = "a run keeps only the plug-in's own file, so move that code into it, or install the module"
+    for frame, line in frames:
         if frame.f_globals.get("__name__", "").startswith(PLUGIN_MODULE_PREFIX):
-            cause = f"{type(error).__name__}: {first_line(error)}".rstrip(".: ")
-            return f"{frame.f_code.co_filename}, line {line}: {cause}; mend the plug-in."
+            return f"{frame.f_code.co_filename}, line {line}: {cause}; {fix}."
+    for frame, _ in frames:  # or through a method that its class inherits
+        if (owner := type(frame.f_locals.get("self"))).__module__.startswith(PLUGIN_MODULE_PREFIX):
+            return f"{place_of(owner)}: in {owner.__name__}.{frame.f_code.co_name}, {cause}; {fix}."
     return None
+
+
+def place_of(cls: type) -> str:
+    return f"{sys.modules[cls.__module__].__file__}, line {vars(cls).get('__firstlineno__', 1)}"
 
 
 @contextlib.contextmanager
