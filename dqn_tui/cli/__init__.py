@@ -13,10 +13,9 @@ def main() -> None:
     try:
         options = parser.parse(sys.argv[1:])
         machine.limit_spinning()
+        family = importlib.import_module(f"dqn_tui.cli.{options.family}")
         with blaming_plugins():
-            status = getattr(importlib.import_module(f"dqn_tui.cli.{options.family}"), options.command)(
-                options
-            )
+            status = getattr(family, options.command)(options)
         sys.stdout.flush()
     except UserError as error:
         print(error, file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import secrets
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,34 @@ from dqn_tui.text.errors import UserError
 
 if TYPE_CHECKING:
     from dqn_tui.agents.loading import Source
+    from dqn_tui.runs.messages import View
     from dqn_tui.runs.weights import Weights
+    from dqn_tui.ui.viewer import Viewer
+
+
+class _Game:
+    """Steps are taken in a thread, where a part's fault would only freeze the picture. This raises it."""
+
+    def __init__(self, first: View, step: Callable[..., View]) -> None:
+        self._view, self._step = first, step
+        self._fault: Exception | None = None
+
+    def step(self, *action: int) -> View:
+        try:
+            self._view = self._step(*action)
+        except Exception as error:
+            self._fault = self._fault or error
+            self._app.call_later(self._app.exit)
+        return self._view
+
+    def show(self, app: Viewer) -> int:
+        from dqn_tui.ui import session
+
+        self._app = app
+        status = session.run_app(app)
+        if self._fault:
+            raise self._fault
+        return status
 
 
 def _open(options: Namespace) -> tuple[Source, Weights, Settings]:
@@ -80,14 +108,12 @@ def watch(options: Namespace) -> int:
     _need_terminal("watch", "use `ssh -t`, or make a GIF with `dqn-tui record`")
 
     from dqn_tui.agents.player import Player
-    from dqn_tui.ui import session
     from dqn_tui.ui.apps.watch import Watch
 
     player, epsilon = Player.of_agent(agent, saliency=True), chosen.eval_epsilon
     first = player.start(_entropy(options), epsilon)
-    return session.run_app(
-        Watch(agent.header, _title(source.path), first, lambda: player.step(epsilon), options.render)
-    )
+    game = _Game(first, lambda: player.step(epsilon))
+    return game.show(Watch(agent.header, _title(source.path), first, game.step, options.render))
 
 
 def play(options: Namespace) -> int:
@@ -98,7 +124,6 @@ def play(options: Namespace) -> int:
     _need_terminal("play", "over SSH, use `ssh -t`")
 
     from dqn_tui.agents.player import Player
-    from dqn_tui.ui import session
     from dqn_tui.ui.apps.play import Play
 
     if agent:
@@ -108,8 +133,9 @@ def play(options: Namespace) -> int:
     else:
         player = Player(game, rules)
     first = player.start(_entropy(options), 0)
-    app = Play(game, rules, first, lambda action: player.step(0, action=action), options.render)
-    status = session.run_app(app)
+    shown = _Game(first, lambda action: player.step(0, action=action))
+    app = Play(game, rules, first, shown.step, options.render)
+    status = shown.show(app)
     if finished := app.play_page.finished:
         paper = scores.reference(game, rules)
         summary = scores.summarise(finished, paper)

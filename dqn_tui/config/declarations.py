@@ -5,8 +5,8 @@ So `--help` and a mistyped flag need no PyTorch, and a plug-in runs only where i
 
 import ast
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeGuard
 
 from dqn_tui.config.fields import COMMON, Field
 from dqn_tui.text.errors import UserError
@@ -17,7 +17,8 @@ _RESERVED = {
     *("ablation", "categorical", "command", "config", "dir", "dry_run", "family", "folder", "games"),
     *("headless", "help", "jobs", "json", "name", "noisy", "part_settings", "plugin", "plugins", "presets"),
     *("progress", "ray", "render", "run", "run_dir", "seeds", "vary", "version"),
-    *("actions", "architecture", "features", "scalars", "settings", "stack", "training"),
+    *("agent", "exact", "force", "output", "random", "seconds", "states", "typed_game"),
+    *("actions", "architecture", "features", "pixels", "scalars", "settings", "stack", "training"),
 }
 
 
@@ -33,18 +34,46 @@ class Declaration(NamedTuple):
 
 
 def classes(source: bytes, file: str) -> list[ast.ClassDef]:
+    return [node for node in ast.parse(source, file).body if isinstance(node, ast.ClassDef)]
+
+
+def check_syntax(source: bytes, file: str) -> None:
+    """By compiling, since some faults, such as a `return` outside a function, get past the parser."""
     try:
-        return [node for node in ast.parse(source, file).body if isinstance(node, ast.ClassDef)]
+        compile(source, file, "exec", dont_inherit=True)
     except SyntaxError as error:
         raise UserError(f"{file}, line {error.lineno or 1}: {error.msg}; mend the plug-in.") from None
+
+
+def check_placement(source: bytes, file: str, parts: Sequence[Declaration]) -> None:
+    """Refuse what would be passed over in silence. `parts` are the file's classes that derive from a part."""
+    tree, lines = ast.parse(source, file), {part.line for part in parts}
+    nodes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
+    declared = {value for node in nodes if node.lineno in lines for _, value in _assignments(node)}
+    for call in ast.walk(tree):
+        if _is_setting(call) and call not in declared:
+            raise UserError(
+                f"{file}, line {call.lineno}: a setting belongs directly in the class of a part, as in "
+                "`depth = setting(2)`."
+            )
+    for part in parts:
+        if later := [node for node in nodes if node.name == part.class_name and node.lineno > part.line]:
+            raise UserError(
+                f"{file}, line {later[0].lineno}: there are two classes {part.class_name}; rename one."
+            )
 
 
 def base_names(node: ast.ClassDef) -> list[str]:
     return [ast.unparse(base).rpartition(".")[2] for base in node.bases]
 
 
-def declare(node: ast.ClassDef, base: Declaration, file: str) -> Declaration:
-    name, fields = "", dict(base.fields)
+def declare(node: ast.ClassDef, bases: Sequence[Declaration], file: str) -> Declaration:
+    name, fields = "", {key: field for base in reversed(bases) for key, field in base.fields.items()}
+    if any((base.kind, base.name) == ("exploration", "noisy") for base in bases):
+        raise UserError(
+            f"{file}, line {node.lineno}: only --exploration noisy makes the weights noisy, so {node.name} "
+            "would not explore; derive it from another explorer."
+        )
     for target, value in _assignments(node):
         where = f"{file}, line {value.lineno}"
         fields.pop(target, None)  # a plain value fixes a setting that was inherited
@@ -52,18 +81,26 @@ def declare(node: ast.ClassDef, base: Declaration, file: str) -> Declaration:
             name = value.value if isinstance(value, ast.Constant) and isinstance(value.value, str) else ""
             if not re.fullmatch(r"[A-Za-z][\w-]{0,39}", name, re.ASCII):
                 raise UserError(f'{where}: a part\'s name is one word in quotes, such as "my_network".')
-        elif isinstance(value, ast.Call) and ast.unparse(value.func).rpartition(".")[2] == "setting":
-            if target in COMMON or target in _RESERVED or not re.fullmatch(r"[a-z][a-z\d_]*", target):
-                raise UserError(f"{where}: {target} is taken, or is not in lower case; rename the setting.")
+        elif _is_setting(value):
+            if target in COMMON or target in _RESERVED:
+                raise UserError(f"{where}: dqn-tui uses the name {target} itself; rename the setting.")
+            if not re.fullmatch(r"(?!no_)[a-z][a-z\d_]*", target, re.ASCII):
+                raise UserError(
+                    f"{where}: a setting is in lower case, and does not begin with no_; rename {target}."
+                )
             try:
                 keywords = {str(word.arg): ast.literal_eval(word.value) for word in value.keywords}
                 fields[target] = _field(target, *map(ast.literal_eval, value.args), **keywords)
-            except TypeError, ValueError, UserError:
+            except TypeError, ValueError, OverflowError, UserError:
                 raise UserError(
                     f'{where}: write a setting as `setting(default, "what it is", least, most)`, in plain '
-                    "numbers and text, with the default within the limits."
+                    "numbers and text, with the default within the limits, and with choices only for text."
                 ) from None
-    return Declaration(base.kind, node.name, name, fields, file, node.lineno)
+    return Declaration(bases[0].kind, node.name, name, fields, file, node.lineno)
+
+
+def _is_setting(node: ast.AST) -> TypeGuard[ast.Call]:
+    return isinstance(node, ast.Call) and ast.unparse(node.func).rpartition("parts.")[2] == "setting"
 
 
 def _assignments(node: ast.ClassDef) -> Iterator[tuple[str, ast.expr]]:
@@ -85,6 +122,8 @@ def _field(
 ) -> Field:
     """The arguments are those of `setting` in `dqn/parts.py`."""
     kind = type(default)
+    if choices and (kind is not str or isinstance(choices, str)):
+        raise ValueError(choices)
     limits = (kind(least), kind(most)) if kind in (int, float) else (None, None)
     field = Field(name, kind, tuple(map(str, choices)), default, str(description), *limits)
     field.read(default, name)

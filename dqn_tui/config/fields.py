@@ -21,6 +21,7 @@ class Field(msgspec.Struct, frozen=True):
     description: str
     least: float | None = None
     most: float | None = None
+    hint: str = ""  # ends a refusal
 
     @property
     def flag(self) -> str:
@@ -41,7 +42,8 @@ class Field(msgspec.Struct, frozen=True):
         try:
             return self._convert(value)
         except ValueError, OverflowError:
-            raise UserError(f"{label} must be {self.expected}, not {str(value)[:40]!r}.") from None
+            hint = f"; {self.hint}" if self.hint else ""
+            raise UserError(f"{label} must be {self.expected}, not {str(value)[:40]!r}{hint}.") from None
 
     def _convert(self, value: object) -> object:
         text = str(value).strip()
@@ -54,11 +56,16 @@ class Field(msgspec.Struct, frozen=True):
             if self.least <= number <= self.most:
                 return number
         for choice in self.choices:
-            if choice.lower().replace("-", "_") == text.lower().replace("-", "_"):
+            if plain(choice) == plain(text):
                 return choice
         if self.kind is str and isinstance(value, str) and not self.choices:
             return text
         raise ValueError(text)
+
+
+def plain(name: str) -> str:
+    """Names that differ only in case, or in `-` for `_`, are the same."""
+    return name.lower().replace("-", "_")
 
 
 def typed(name: str, value: Any) -> str:

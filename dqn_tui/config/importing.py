@@ -24,8 +24,15 @@ def load(plugins: Iterable[Plugin]) -> None:
             lines = plugin.source.decode(errors="replace").splitlines(keepends=True)
             linecache.cache[plugin.name] = (len(plugin.source), None, lines, plugin.name)  # for tracebacks
             with blaming_plugins():
-                exec(compile(plugin.source, plugin.name, "exec", dont_inherit=True), vars(module))
+                _run(plugin, module)
             _loaded[plugin.sha256] = (plugin, module)
+
+
+def _run(plugin: Plugin, module: types.ModuleType) -> None:
+    try:
+        exec(compile(plugin.source, plugin.name, "exec", dont_inherit=True), vars(module))
+    except SystemExit as error:  # as a script's own `parse_args()` raises
+        raise RuntimeError("it exits as it is imported").with_traceback(error.__traceback__) from None
 
 
 def part_class(kind: str, name: str, plugins: PluginHashes) -> Any:

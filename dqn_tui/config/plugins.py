@@ -106,16 +106,17 @@ def authorise(
                 if wanted
                 else f"{owner} was trained without plug-ins; leave out --plugin."
             )
-    found = []
+    found, needed = [], []
     for name, sha256 in wanted:
         if sha256 in by_hash:
             found.append(Plugin(name if is_file_name(name) else by_hash[sha256].name, by_hash[sha256].source))
         elif folder and _is_approved(copy := copies(folder, ((name, sha256),))[0]):
             found.append(copy)
         else:
-            path = shlex.quote(units.printable(str(folder / name) if folder else name))
-            raise UserError(
-                f"{owner} needs the plug-in {units.printable(name)}, which is code; read it, and if you "
-                f"trust it, add --plugin {path}."
-            )
+            needed.append(units.printable(name))
+    if needed:
+        flags = " ".join(f"--plugin {shlex.quote(str((folder or Path()) / name))}" for name in needed)
+        raise UserError(
+            f"{owner} needs the code in {' and '.join(needed)}; read it, and if you trust it, add {flags}."
+        )
     return tuple(found)

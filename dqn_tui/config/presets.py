@@ -94,7 +94,9 @@ def unchecked(values: Mapping[str, Any], given: tuple[Plugin, ...] = ()) -> Sett
     return Settings(
         **{name: value for name, value in merged.items() if name in COMMON},
         part_settings={
-            name: merged.get(name, field.default) for part in parts for name, field in part.fields.items()
+            name: field.read(merged.get(name, field.default), field.flag)  # parts may differ in its limits
+            for part in parts
+            for name, field in part.fields.items()
         },
         plugins=plugins.hashes(plugin for plugin in given if any(plugin.name == part.file for part in parts)),
     )

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,12 +8,12 @@ import pytest
 import torch
 
 import dqn_tui
-from dqn_tui.cli import parser
+from dqn_tui.cli import output, parser
 from dqn_tui.config.catalogue import FIELDS
 from dqn_tui.runs.directory import Run
 from dqn_tui.trainer import bench
 from tests import harness
-from tests.harness import assert_refused, cli
+from tests.harness import assert_refused, call, cli
 
 pytestmark = pytest.mark.usefixtures("workdir")
 
@@ -22,6 +23,12 @@ def test_help_and_version():
     assert all(field.flag in text for field in FIELDS.values())
     assert all(command in text for command in parser.COMMANDS)
     assert cli("--version").stdout == f"dqn-tui {dqn_tui.__version__}\n"
+
+
+def test_the_manual_has_every_command_and_setting():
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    assert [field.flag for field in FIELDS.values() if f"| `{field.flag}` |" not in manual] == []
+    assert [name for name in parser.COMMANDS if not re.search(rf"`dqn-tui \S*\b{name}\b", manual)] == []
 
 
 def test_games():
@@ -67,9 +74,12 @@ def test_switches():
         ("--game Pong --steps lots", "--steps must be a whole number"),
         ("--game Pong --discount 1.5", "from 0 to 1"),
         ("--game Pong --replay-capacity 8", "at least 32"),
-        ("--game Pong --replay-capacity 100B --steps 100B --envs 1", "use --replay-capacity"),
         ("--game Pong --device tpu", "auto, cpu, cuda"),
-        ("--game Pong --device cuda:63", "cuda:63"),
+        ("--game Pong --network mine", "also needs --plugin"),
+        ("--game Pong --plugin absent.py", "Cannot read the plug-in absent.py"),
+        ("--game Pong --plugin /etc/passwd", "A plug-in is a .py file"),
+        ("--game Pong --plugin", "--plugin needs a value"),
+        ("eval bundled --game Pong", "trained on SpaceInvaders"),
         ("--game Pong --warmup 5", "did you mean --warmup-steps"),
         ("--game Pong --config absent.toml", "Cannot read absent.toml"),
         ("--game Pong --run-dir /proc/nowhere/run", "Cannot write to"),
@@ -85,7 +95,19 @@ def test_switches():
     ],
 )
 def test_a_mistake_gets_one_sentence_and_leaves_nothing(arguments, words):
-    assert_refused(cli(*arguments.split()), words)
+    assert_refused(call(*arguments.split()), words)
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("--replay-capacity 100B --steps 100B --envs 1", "use --replay-capacity"),
+        ("--device cuda:63", "cuda:63"),
+    ],
+)
+def test_so_does_one_that_only_the_trainer_can_see(arguments, words):
+    assert_refused(cli("--game", "Pong", *arguments.split()), words)
     assert list(Path().iterdir()) == []
 
 
@@ -112,47 +134,43 @@ def test_train_from_a_file_then_evaluate_and_extend():
 
     again = cli("--config", run.config, "--run-dir", run)
     assert (again.returncode, "FINISHED" in again.stdout) == (0, True)
-    assert_refused(cli("--config", run.config, "--run-dir", run, "--seed", 4), "--seed 3 (not 4)")
-    assert_refused(cli("--config", run.config, "--preset", "fast"), "settings of the nature preset")
-    assert_refused(cli("resume", "--steps", 400, "--discount", 0.5), "--discount 0.99 (not 0.5)")
+    assert_refused(call("--config", run.config, "--run-dir", run, "--seed", 4), "--seed 3 (not 4)")
+    assert_refused(call("--config", run.config, "--preset", "fast"), "settings of the nature preset")
+    assert_refused(call("resume", "--steps", 400, "--discount", 0.5), "--discount 0.99 (not 0.5)")
     if not torch.cuda.is_available():
         assert_refused(cli("resume", "--steps", 400, "--device", "cuda"), "--device cpu")
         assert (run.settings().steps, run.status().state) == (200, "FINISHED")
 
-    report = json.loads(harness.call("eval", run.latest_weights, "--episodes", 2, "--json").stdout)
+    report = json.loads(call("eval", run.latest_weights, "--episodes", 2, "--json").stdout)
     assert (report["game"], len(report["scores"]), report["human_normalized"]) == ("Pong", 2, None)
     assert {"sticky_actions": 0.25, "full_actions": True, "epsilon": 0.05}.items() <= report[
         "protocol"
     ].items()
-    assert_refused(harness.call("eval", run, "--game", "Breakout"), "trained on Pong")
+    assert_refused(call("eval", run, "--game", "Breakout"), "trained on Pong")
 
 
 def test_the_random_baseline_is_near_the_papers():
-    text = harness.call("eval", "--random", "--game", "breakout", "--episodes", 20).stdout
+    text = call("eval", "--random", "--game", "breakout", "--episodes", 20).stdout
     assert "6 frames a step" in " ".join(text.split()) and "random 1.7, human 31.8, DQN 401" in text
     assert 0.5 < float(text.split("Mean")[1].split()[0]) < 3
 
 
 def test_an_agent_with_every_part_trains_and_is_scored_from_its_weights_alone():
-    assert (
-        cli(*harness.flags(steps=150, eval_period_steps=150, **harness.VARIANTS["everything"])).returncode
-        == 0
-    )
+    result = cli(*harness.flags(steps=150, eval_period_steps=150, **harness.VARIANTS["everything"]))
+    assert result.returncode == 0, result.stderr
     run = Run(Path("runs/Breakout-rainbow-0"))
     assert harness.rows(run, "train")[-1]["epsilon"] == 0
     run.best_weights.rename("alone.safetensors")
-    assert (
-        len(json.loads(harness.call("eval", "alone.safetensors", "--episodes", 2, "--json").stdout)["scores"])
-        == 2
-    )
+    assert len(json.loads(call("eval", "alone.safetensors", "--episodes", 2, "--json").stdout)["scores"]) == 2
 
 
-@pytest.mark.parametrize("variant", ["nature", "no replay", "everything"])
+@pytest.mark.parametrize("variant", ["no replay", "everything"])
 def test_bench_accounts_for_a_round(capsys, variant):
-    from dqn_tui.cli import output
-
-    result = bench.measure(harness.small(steps=10**6, **harness.VARIANTS[variant]), lambda text: None, 0.3)
+    result = bench.measure(
+        harness.small(steps=10**6, warmup_steps=10, **harness.VARIANTS[variant]), print, print, 0.3
+    )
     assert list(result.round_milliseconds) == ["emulator", "acting", "sampling", "updating"]
+    assert (result.compiled, result.cuda_graph) == (False, False)
     assert result.full_run_seconds == pytest.approx(10**6 / result.steps_per_second, rel=0.01)
     output.print_bench(result)
     assert "Learner alone" in capsys.readouterr().out

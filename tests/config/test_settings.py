@@ -3,10 +3,14 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from dqn_tui.config import fields, presets
-from dqn_tui.config.catalogue import FIELDS
-from dqn_tui.config.settings import Settings
+from dqn_tui.config import presets, reading
+from dqn_tui.config.catalogue import FIELDS, SWITCHES
+from dqn_tui.config.fields import COMMON
 from dqn_tui.text.errors import UserError
+
+
+def read_toml(path):
+    return reading.read_table(reading.load_toml(path), path)
 
 
 def test_the_defaults_are_the_papers():
@@ -30,14 +34,14 @@ def test_the_defaults_are_the_papers():
         "eval_epsilon": 0.05,
         "eval_max_frames": 18_000,
     }
-    assert paper.items() <= msgspec.structs.asdict(Settings(game="Pong")).items()
+    assert paper.items() <= presets.build({"game": "Pong"}).values().items()
 
 
 @pytest.mark.parametrize(
     ("step", "epsilon"), [(0, 1), (50_000, 1), (550_000, 0.55), (1_050_000, 0.1), (10**8, 0.1)]
 )
 def test_epsilon_follows_the_step(step, epsilon):
-    assert Settings(game="Pong").epsilon(step) == pytest.approx(epsilon)
+    assert presets.build({"game": "Pong"}).epsilon(step) == pytest.approx(epsilon)
 
 
 @pytest.mark.parametrize(
@@ -56,10 +60,13 @@ def test_a_count_that_is_not_one_is_refused(typed):
 
 
 def test_every_setting_survives_toml(tmp_path):
-    chosen = Settings(game="Pong", sticky_actions=0.25, full_actions=True, clip_rewards=False, seed=7)
-    (tmp_path / "a.toml").write_bytes(msgspec.toml.encode(chosen))
-    values = fields.read_toml(tmp_path / "a.toml")
-    assert values.keys() == FIELDS.keys()
+    chosen = presets.build({"game": "Pong", "sticky_actions": 0.25, "clip_rewards": False, "seed": 7})
+    (tmp_path / "a.toml").write_bytes(msgspec.toml.encode(chosen.values()))
+    values = read_toml(tmp_path / "a.toml")
+    assert (
+        values.keys()
+        == FIELDS.keys() - {*SWITCHES, *presets.unused(chosen), "hold_max_steps"} | COMMON.keys()
+    )
     assert presets.build(values) == chosen
 
 
@@ -67,7 +74,7 @@ def test_toml_as_people_save_it(tmp_path):
     (tmp_path / "a.toml").write_bytes(
         b'\xef\xbb\xbfwarmup-steps = "5k"\r\nSticky_Actions = true\r\ndiscount = 1\r\n'
     )
-    assert fields.read_toml(tmp_path / "a.toml") == {
+    assert read_toml(tmp_path / "a.toml") == {
         "warmup_steps": 5000,
         "sticky_actions": 0.25,
         "discount": 1,
@@ -83,6 +90,7 @@ def test_toml_as_people_save_it(tmp_path):
         (b"full_actions = 3", "true or false"),
         (b"game = 3", "must be text"),
         (b"steps = 50M", "not valid TOML"),
+        (b'plugin = "mine.py"', "cannot ask for code"),
         (b"[train]\nsteps = 5", "top level"),
         (b"eval-episodes = 1\neval_episodes = 2", "twice"),
         ("steps = 5".encode("utf-16"), "UTF-8"),
@@ -91,9 +99,9 @@ def test_toml_as_people_save_it(tmp_path):
 def test_bad_toml_names_the_cause(tmp_path, content, words):
     (tmp_path / "a.toml").write_bytes(content)
     with pytest.raises(UserError, match=words):
-        fields.read_toml(tmp_path / "a.toml")
+        read_toml(tmp_path / "a.toml")
 
 
 def test_an_endless_file_is_refused():
     with pytest.raises(UserError, match="over 100,000 bytes"):
-        fields.read_toml(Path("/dev/zero"))
+        read_toml(Path("/dev/zero"))
