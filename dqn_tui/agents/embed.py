@@ -83,7 +83,8 @@ def _arrange(
         perplexity=_PERPLEXITY, max_iter=_ITERATIONS, angle=_ANGLE, random_state=request.seed, verbose=2
     )
     with threadpool_limits(request.cores), contextlib.redirect_stdout(Log()):
-        points = tsne.fit_transform(PCA(_COMPONENTS, random_state=request.seed).fit_transform(activations))
+        pca = PCA(min(_COMPONENTS, *activations.shape), random_state=request.seed)
+        points = tsne.fit_transform(pca.fit_transform(activations))
     return np.asarray((points - points.min(0)) / np.maximum(np.ptp(points, axis=0), 1e-9))
 
 
