@@ -4,6 +4,7 @@ A part is found by its `name`. `docs/extending.md` has examples. In shapes, M co
 and N the games that are played side by side.
 """
 
+import copy
 import inspect
 from abc import ABCMeta
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +18,7 @@ from torch import Tensor, nn
 from dqn_tui.config.architecture import Architecture
 from dqn_tui.config.settings import Settings, Value
 from dqn_tui.dqn.layers import Dueling, PerAction, Pixels, chosen
-from dqn_tui.text.errors import UserError, place_of
+from dqn_tui.text.errors import PLUGIN_MODULE_PREFIX, UserError, first_line, place_of
 
 __all__ = ["Explorer", "Head", "Network", "Reward", "Transitions", "check_shapes", "chosen", "setting"]
 
@@ -42,15 +43,17 @@ def setting[T: Value](
     return cast("T", _Setting(default))
 
 
-class _Initialised(ABCMeta):
+class _Checked(ABCMeta):
+    """Looks a plug-in's part over once it is made, for what would later fail far from its cause."""
+
     def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
         part = super().__call__(*arguments, **keywords)
-        if not hasattr(part, "scalar_sums"):
-            raise UserError(f"{place_of(cls)}: {cls.__name__}.__init__ must call super().__init__.")
+        if cls.__module__.startswith(PLUGIN_MODULE_PREFIX) and (flaw := _flaw(part)):
+            raise UserError(f"{place_of(cls)}: {cls.__name__} {flaw}.")
         return part
 
 
-class Part(nn.Module, metaclass=_Initialised):
+class Part(nn.Module, metaclass=_Checked):
     name: ClassVar[str]
     scalars: ClassVar[Sequence[str]] = ()  # the names that `report` takes
 
@@ -202,10 +205,24 @@ class Reward(Part):
         raise NotImplementedError
 
 
+def _flaw(part: Part) -> str:
+    if not hasattr(part, "scalar_sums"):
+        return "must call super().__init__ in its own"
+    if not all(isinstance(value, Tensor) for value in part.state_dict().values()):
+        return "has state that is not a tensor, which cannot be saved; keep it in buffers"
+    try:
+        copy.deepcopy(part)
+    except (TypeError, RuntimeError) as error:
+        return f"cannot be copied ({first_line(error)[:100]}); keep that outside the part"
+    return ""
+
+
 def _check_class(cls: type[Part]) -> None:
     kind = next(base for base in cls.__mro__ if base.__module__ == __name__)
     if isinstance(cls.scalars, str) or not isinstance(cls.scalars, Sequence):
         raise TypeError(f'{cls.__name__}.scalars must be a tuple of names, such as ("entropy",)')
+    if hasattr(cls, "sequence_steps") and not isinstance(cls.sequence_steps, _Setting):
+        raise TypeError(f"{cls.__name__}.sequence_steps must be a setting, such as setting(10)")
     for name, member in inspect.getmembers(cls):
         hides = isinstance(member, _Setting) or (name in _METHODS and not callable(member))
         if hides and callable(getattr(kind, name, None)):

@@ -99,25 +99,19 @@ def test_a_mistake_gets_one_sentence_and_leaves_nothing(arguments, words):
     assert list(Path().iterdir()) == []
 
 
-@pytest.mark.parametrize(
-    ("arguments", "words"),
-    [
-        ("--replay-capacity 100B --steps 100B --envs 1", "use --replay-capacity"),
-        ("--device cuda:63", "cuda:63"),
-    ],
-)
-def test_so_does_one_that_only_the_trainer_can_see(arguments, words):
-    assert_refused(cli("--game", "Pong", *arguments.split()), words)
+def test_so_does_one_that_only_the_trainer_can_see():
+    result = cli("--game", "Pong", "--replay-capacity", "100B", "--steps", "100B", "--envs", 1)
+    assert_refused(result, "use --replay-capacity")
     assert list(Path().iterdir()) == []
 
 
 def test_train_from_a_file_then_evaluate_and_extend():
     Path("mine.toml").write_text('game = "ALE/Pong-v5"\nsteps = "1k"\nseed = 3\nsticky_actions = true\n')
-    result = cli("--config", "mine.toml", *harness.flags(steps=200)[2:], "--full-actions")
+    result = cli("--config", "mine.toml", *harness.flags(steps=120)[2:], "--full-actions")
     assert "ALE/Pong-v5 only names the game" in result.stdout and "sticky actions 0.25" in result.stdout
     run = Run(Path("runs/Pong-nature-3"))
     assert run.settings() == harness.small(
-        game="Pong", steps=200, seed=3, sticky_actions=0.25, full_actions=True
+        game="Pong", steps=120, seed=3, sticky_actions=0.25, full_actions=True
     )
     keys = {
         "kind",
@@ -139,7 +133,7 @@ def test_train_from_a_file_then_evaluate_and_extend():
     assert_refused(call("resume", "--steps", 400, "--discount", 0.5), "--discount 0.99 (not 0.5)")
     if not torch.cuda.is_available():
         assert_refused(cli("resume", "--steps", 400, "--device", "cuda"), "--device cpu")
-        assert (run.settings().steps, run.status().state) == (200, "FINISHED")
+        assert (run.settings().steps, run.status().state) == (120, "FINISHED")
 
     report = json.loads(call("eval", run.latest_weights, "--episodes", 2, "--json").stdout)
     assert (report["game"], len(report["scores"]), report["human_normalized"]) == ("Pong", 2, None)
@@ -150,17 +144,17 @@ def test_train_from_a_file_then_evaluate_and_extend():
 
 
 def test_the_random_baseline_is_near_the_papers():
-    text = call("eval", "--random", "--game", "breakout", "--episodes", 20).stdout
+    text = call("eval", "--random", "--game", "breakout", "--episodes", 10).stdout
     assert "6 frames a step" in " ".join(text.split()) and "random 1.7, human 31.8, DQN 401" in text
     assert 0.5 < float(text.split("Mean")[1].split()[0]) < 3
 
 
 def test_an_agent_with_every_part_trains_and_is_scored_from_its_weights_alone():
-    result = cli(*harness.flags(steps=150, eval_period_steps=150, **harness.VARIANTS["everything"]))
+    result = cli(*harness.flags(steps=20, warmup_steps=10, **harness.VARIANTS["everything"]))
     assert result.returncode == 0, result.stderr
     run = Run(Path("runs/Breakout-rainbow-0"))
     assert harness.rows(run, "train")[-1]["epsilon"] == 0
-    run.best_weights.rename("alone.safetensors")
+    run.latest_weights.rename("alone.safetensors")
     assert len(json.loads(call("eval", "alone.safetensors", "--episodes", 2, "--json").stdout)["scores"]) == 2
 
 

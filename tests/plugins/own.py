@@ -1,5 +1,6 @@
 """Plug-ins that a test writes for itself."""
 
+import functools
 import textwrap
 from pathlib import Path
 
@@ -29,15 +30,20 @@ def here(path):
     return f"{path.name}, line {number}: "
 
 
-def trained(path, **changes):
+def trained(path, steps=30, **changes):
     """A loop that has made a few updates with each of the file's parts."""
     code = plugins.read([path])
     parts = {
         part.kind: part.name for part in catalogue.with_plugins(code).all_parts() if part.file == path.name
     }
     with blaming_plugins():
-        loop = harness.started_loop(
-            harness.small(code, **{"network": "linear", "warmup_steps": 10} | parts | changes)
-        )
-        harness.train_until(loop, 30)
+        settings = harness.small(code, **{"network": "linear", "warmup_steps": 10} | parts | changes)
+        loop = harness.loop_for(settings)
+        loop.start(_emulator(settings.frame_stack))
+        harness.train_until(loop, steps)
     return loop
+
+
+@functools.cache
+def _emulator(frame_stack):
+    return harness.emulator_for(harness.small(frame_stack=frame_stack))

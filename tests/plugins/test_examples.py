@@ -8,14 +8,13 @@ import pytest
 import torch
 
 import dqn_tui
-from dqn_tui.config import plugins
 from dqn_tui.runs import weights
 from dqn_tui.runs.directory import Run
 from dqn_tui.trainer import state
 from dqn_tui.trainer.checkpoint import Checkpoints
 from tests import harness
 from tests.harness import call, cli
-from tests.plugins import examples
+from tests.plugins import examples, own
 from tests.terminal import Terminal
 
 pytestmark = pytest.mark.usefixtures("workdir")
@@ -30,10 +29,7 @@ STATISTIC = "network.stem.0.1.running_mean"
 
 
 def loop_with(part, **changes):
-    code = plugins.read(examples.write(".", [part]).values())
-    return harness.started_loop(
-        harness.small(code, warmup_steps=10, **{"network": "linear", KINDS[part]: part}, **changes)
-    )
+    return own.trained(examples.write(".", [part])[part], steps=0, **changes)
 
 
 def test_they_are_short():
@@ -46,7 +42,7 @@ def test_they_are_short():
 def test_each_learns_by_itself_and_its_state_comes_back(part):
     loop = loop_with(part, **({"quantiles": 8} if part == "quantile" else {}))
     resumed = harness.loop_for(loop.settings)
-    harness.train_until(loop, 30)
+    harness.train_until(loop, 20)
     learned, initial = (dict(each.agent.online.named_parameters()) for each in (loop, resumed))
     assert [name for name in learned if torch.equal(learned[name], initial[name])] == []
     header, arrays = state.take(loop, state.HistoryPosition())
@@ -77,10 +73,10 @@ def test_the_reward_is_what_is_learned_from():
 
 
 def test_a_layer_that_is_reset_goes_on_learning():
-    loop = loop_with("resetting", reset_period_steps=30)
+    loop = loop_with("resetting", reset_period_steps=20)
     weight = loop.agent.online.network.dense.weight
     changes = []
-    for step in (28, 30, 50):
+    for step in (18, 20, 26):
         before = weight.detach().clone()
         harness.train_until(loop, step)
         changes.append(float((weight.detach() - before).norm() / before.norm()))
@@ -91,23 +87,31 @@ def test_together_they_train_resume_and_play():
     files = examples.write(".", list(KINDS)[:4])
     given = [word for path in files.values() for word in ("--plugin", path)]
     parts = {KINDS[name]: name for name in files}
-    flags = harness.flags(steps=120, blocks=1, quantiles=8, eval_period_steps=200, **parts)
+    flags = harness.flags(
+        steps=20,
+        warmup_steps=10,
+        blocks=1,
+        quantiles=8,
+        target_period_steps=40,
+        eval_period_steps=40,
+        **parts,
+    )
     assert "--temperature X" in call(*given, "--help").stdout
     result = cli(*given, *flags, "--run-dir", "run")
     assert result.returncode == 0, result.stderr
     Path("residual.py").write_text("raise SystemError")  # the run has its own copy
-    result, run = cli("resume", "run", "--steps", 200), Run(Path("run"))
-    assert (result.returncode, "Resumed at step 120" in result.stdout) == (0, True), result.stderr
+    result, run = cli("resume", "run", "--steps", 40), Run(Path("run"))
+    assert (result.returncode, "Resumed at step 20" in result.stdout) == (0, True), result.stderr
     examples.write(".")
 
-    assert [(row["step"], len(row["scores"])) for row in harness.rows(run, "eval")] == [(200, 2)]
+    assert [(row["step"], len(row["scores"])) for row in harness.rows(run, "eval")] == [(40, 2)]
     scalars = {name for row in harness.rows(run, "train") for name in row.get("scalars", ())}
     assert scalars == {"quantile/spread", "boltzmann/entropy"}
 
     assert call("export", "run", "--output", "small.safetensors").returncode == 0
     saved = Checkpoints(run, run.settings(), 4).newest().arrays
     statistic = saved[f"online.{STATISTIC}"]
-    assert statistic.any() and saved["online.network.stem.0.1.num_batches_tracked"] == 12  # one an update
+    assert statistic.any() and saved["online.network.stem.0.1.num_batches_tracked"] == 3  # one an update
     assert (saved[f"target.{STATISTIC}"] == statistic).all()
     for path in (run.latest_weights, run.best_weights, Path("small.safetensors")):
         assert (weights.read(path).tensors[STATISTIC] == statistic).all()

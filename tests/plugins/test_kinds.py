@@ -110,6 +110,9 @@ def test_python_as_researchers_write_it():
     online, target = agent.online.network, agent.target.network
     assert online.activation == "tanh" and not torch.equal(online.dense.weight, target.dense.weight)
     assert torch.equal(online.frozen.weight, target.frozen.weight)
+    stored = harness.store_agent(network="wide", plugins=agent.settings.plugins)
+    mapped = harness.call("embed", stored, "--plugin", path, "--states", 100, "--output", "map.png")
+    assert mapped.returncode == 0, mapped.stderr  # with fewer features than the map's usual components
     assert "100% optional" in harness.call("--plugin", path, "--help").stdout
 
 
