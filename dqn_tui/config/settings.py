@@ -1,11 +1,12 @@
 """The settings that every run has, with the paper's values as defaults. Parts declare their own."""
 
-import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
+
+from dqn_tui.config import schedules
 
 
 def _about(description: str, least: float | None = None, most: float | None = None) -> Meta:
@@ -109,17 +110,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         return values | self.part_settings | ({"plugins": self.plugins} if self.plugins else {})
 
     def epsilon(self, step: int) -> float:
-        """1 through the warm-up, then the explorer's schedule, or 0 if it has none."""
-        learning_steps = step - self.warmup_steps
-        if learning_steps < 0:
-            return 1.0
-        start, end, decay_steps = (
-            float(self.part_settings.get(f"epsilon_{name}", 0)) for name in ("start", "end", "decay_steps")
+        """For the dashboard: 1 through the warm-up, then the explorer's schedule, or 0 if it has none."""
+        start, end, decay_steps, time_constant, off_steps = (
+            float(self.part_settings.get(f"epsilon_{name}", 0))
+            for name in ("start", "end", "decay_steps", "time_constant_steps", "off_steps")
         )
-        if time_constant := float(self.part_settings.get("epsilon_time_constant_steps", 0)):
-            on = step < float(self.part_settings.get("epsilon_off_steps", math.inf))
-            return end + (start - end) * math.exp(-step / time_constant) if on else 0.0
-        return end if learning_steps >= decay_steps else start + (end - start) * learning_steps / decay_steps
+        if time_constant:
+            return schedules.exponential(step, self.warmup_steps, start, end, time_constant, off_steps)
+        return schedules.linear(step, self.warmup_steps, start, end, decay_steps)
 
 
 # Where a run is, and how it is kept: runs that differ only in these are the same experiment.
