@@ -14,14 +14,21 @@ from dqn_tui.runs.messages import State
 from tests import harness
 
 pytestmark = pytest.mark.usefixtures("workdir")
+PLUGIN = Path(__file__).with_name("agents") / "tiny_plugin.py"
 
 
-def test_train_and_then_play_in_gymnasium(capsys):
-    path = dqn_tui.train(**harness.SMALL, steps="200", run_dir="mine")
+def test_train_with_a_plug_in_and_then_play_in_gymnasium(capsys):
+    settings = harness.SMALL | {"plugin": PLUGIN, "network": "tiny", "units": 8, "exploration": "softmax"}
+    path = dqn_tui.train(**settings, steps="200", run_dir="mine")
     assert path == Path("mine") and Run(path).status().state is State.FINISHED
     assert "FINISHED" in capsys.readouterr().out
-    assert dqn_tui.train(**harness.SMALL, steps=200, run_dir=path, progress=False) == path
+    assert dqn_tui.train(**settings, steps=200, run_dir=path, progress=False) == path
     assert capsys.readouterr().out == ""
+    with pytest.raises(dqn_tui.UserError, match="tiny_plugin"):
+        dqn_tui.load_agent(Run(path).latest_weights)
+    assert dqn_tui.load_agent(Run(path).latest_weights, plugin=[PLUGIN]).step == 200
+    mapped = harness.call("embed", path, "--states", 100, "--epsilon", 1, "--output", "map.png")
+    assert "100 states" in mapped.stdout  # from fewer units than the map takes principal components
 
     agent = dqn_tui.load_agent(path, seed=0)
     env, steps, done = agent.make_env(), 0, False
@@ -30,7 +37,8 @@ def test_train_and_then_play_in_gymnasium(capsys):
     while not done:
         observation, _, over, cut, _ = env.step(agent.act(observation, epsilon=0.5))
         steps, done = steps + 1, over or cut
-    assert (agent.game, agent.step) == ("Breakout", 200) and 42 <= steps <= 50
+    assert (agent.game, agent.step, agent.frame_stack, agent.action_count) == ("Breakout", 200, 4, 4)
+    assert 42 <= steps <= 50
 
 
 def test_gymnasiums_wrappers_show_the_agent_what_it_trained_on():
@@ -62,7 +70,10 @@ def test_observations_in_the_usual_layouts():
 
 
 def test_a_recurrent_agent_remembers_until_it_is_reset():
-    agent, screen = dqn_tui.load_agent(harness.store_agent(kind="recurrent", stack=1)), np.full((84, 84), 99)
+    agent, screen = (
+        dqn_tui.load_agent(harness.store_agent(network="recurrent", stack=1)),
+        np.full((84, 84), 99),
+    )
     first, second = agent.q_values(screen), agent.q_values(screen)
     agent.reset()
     assert np.array_equal(agent.q_values(screen), first) and not np.array_equal(first, second)

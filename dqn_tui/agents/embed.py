@@ -79,11 +79,17 @@ def _arrange(
 
     if not np.ptp(activations, axis=0).any():
         raise UserError("The hidden layer is the same in every state, so there is no map; train for longer.")
+    pca = PCA(min(_COMPONENTS, activations.shape[1]), random_state=request.seed)
     tsne = TSNE(
-        perplexity=_PERPLEXITY, max_iter=_ITERATIONS, angle=_ANGLE, random_state=request.seed, verbose=2
+        perplexity=_PERPLEXITY,
+        max_iter=_ITERATIONS,
+        init="pca" if activations.shape[1] > 1 else "random",
+        angle=_ANGLE,
+        random_state=request.seed,
+        verbose=2,
     )
     with threadpool_limits(request.cores), contextlib.redirect_stdout(Log()):
-        points = tsne.fit_transform(PCA(_COMPONENTS, random_state=request.seed).fit_transform(activations))
+        points = tsne.fit_transform(pca.fit_transform(activations))
     return np.asarray((points - points.min(0)) / np.maximum(np.ptp(points, axis=0), 1e-9))
 
 

@@ -119,7 +119,7 @@ def _follow(target: Sweep, lock: int | None) -> None:
 
 
 def _print_needs(target: Sweep, plan: Plan) -> None:
-    from dqn_tui.sweeps.resources import Pool
+    from dqn_tui.sweeps.resources import Pool, is_brief
 
     rows, waiting = [("CELL", "STEPS", "MEMORY", "DISK", "")], []
     for cell in plan.cells:
@@ -141,5 +141,6 @@ def _print_needs(target: Sweep, plan: Plan) -> None:
         places = Counter(grant.settings.device if grant.gpu is not None else "the CPU" for grant in grants)
         where = ", ".join(f"{count} on {place}" for place, count in places.items())
         print(f"This machine would run {len(grants)} at once: {where}.")
-        if len(grants) < len(waiting) and not plan.jobs and any(grant.gpu is not None for grant in grants):
+        measured = any(grant.gpu is not None and not is_brief(grant.settings) for grant in grants)
+        if measured and len(grants) < len(waiting) and not plan.jobs:
             print("It would then add cells to each GPU for as long as that is faster.")

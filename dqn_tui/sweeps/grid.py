@@ -104,7 +104,10 @@ def cells(shared: Mapping[str, Any], axes: Axes, code: tuple[Plugin, ...] = ()) 
 
 def _kind(settings: Settings) -> str:
     """Only what differs from the defaults counts, so that a new setting does not change a sweep's name."""
-    values = {name: value for name, value in settings.values().items() if name not in ("seed", *INCIDENTAL)}
+    preset = presets.PRESETS[settings.preset]
+    # A preset's schedule counts even under an explorer that has none.
+    values = {name: value for name, value in preset.items() if name.startswith("epsilon_")}
+    values |= {name: value for name, value in settings.values().items() if name not in ("seed", *INCIDENTAL)}
     for switch, (kind, part, _) in SWITCHES.items():
         if values[kind] == part:
             values[switch] = bool(values.pop(kind))

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -15,6 +15,7 @@ from dqn_tui.devices import machine
 from dqn_tui.sweeps.sharing import Sharing
 
 GPU_CELL_CORES = 2  # at least: one drives the GPU, and one the emulators
+_BRIEF_STEPS = 2_000_000
 _ASK_TORCH = """import torch
 def free(index):
     try:
@@ -28,6 +29,14 @@ def gpu_room() -> list[int]:
     """Free bytes on each GPU. Asked in a process of its own, whose CUDA contexts then go with it."""
     answer = subprocess.run([sys.executable, "-P", "-c", _ASK_TORCH], capture_output=True, text=True)
     return [] if answer.returncode else list(json.loads(answer.stdout.splitlines()[-1]))
+
+
+def is_brief(settings: Settings) -> bool:
+    """Whether a GPU may finish it before `Sharing` has tried a second cell.
+
+    Much of such a cell is starting, compiling and evaluating, so as many run as there are cores for.
+    """
+    return settings.steps <= _BRIEF_STEPS
 
 
 class Grant(NamedTuple):
@@ -75,30 +84,42 @@ class Pool:
         self._granted.remove(grant)
 
     def _place(self, settings: Settings, others: Sequence[Grant]) -> Grant | None:
-        free = [room - sum(o.gpu_memory for o in others if o.gpu == n) for n, room in enumerate(self._gpus)]
-        counts = Counter(other.gpu for other in others)
-        named = settings.device.partition(":")[2]
-        usable = [n for n, room in enumerate(self._gpus) if room and named in ("", str(n))]
-        gpu, threads = None, settings.threads or 1
-        full = threads > self._cores - sum(other.settings.threads for other in others)
-        if usable and settings.device != "cpu":
-            # The cells of one GPU have its share of the cores in common.
-            gpu = max(usable, key=lambda n: (counts[n] < self.sharing[n].limit, -counts[n], free[n]))
-            threads = settings.threads or max(1, self._cores // len(usable))
-            full = counts[gpu] >= self.sharing[gpu].limit or (len(others) + 1) * GPU_CELL_CORES > self._cores
-        if others and (len(others) >= self._most if self._most else full):
+        if self._most and len(others) >= self._most:
             return None
-        settings = msgspec.structs.replace(settings, threads=threads)
-        memories = ("device", "host") if settings.replay_memory == "auto" else (settings.replay_memory,)
-        for replay_memory in memories:
-            memory, gpu_memory = footprint.memory(
-                settings, gpu is not None, gpu is not None and replay_memory == "device"
-            )
-            fits = memory <= self._memory - sum(other.memory for other in others)
-            if fits and gpu is None:
-                return Grant(settings, memory, None, 0)
-            if fits and gpu is not None and gpu_memory <= free[gpu]:
-                placed = msgspec.structs.replace(settings, device=f"cuda:{gpu}", replay_memory=replay_memory)
-                return Grant(placed, memory, gpu, gpu_memory)
+        named = settings.device.partition(":")[2]
+        gpus = [n for n, room in enumerate(self._gpus) if room and named in ("", str(n))]
+        on_gpu = gpus and settings.device != "cpu"
+        for grant in self._on_gpus(settings, gpus, others) if on_gpu else self._on_cpu(settings, others):
+            if grant.memory <= self._memory - sum(other.memory for other in others):
+                return grant
         # One that cannot fit at all runs alone, and its trainer finds a way or says what would fit.
-        return None if others else Grant(settings, self._memory, None, 0)
+        alone = msgspec.structs.replace(settings, threads=settings.threads or 1)
+        return None if others else Grant(alone, self._memory, None, 0)
+
+    def _on_cpu(self, settings: Settings, others: Sequence[Grant]) -> Iterator[Grant]:
+        threads, busy = settings.threads or 1, sum(other.settings.threads for other in others)
+        if self._most or not others or busy + threads <= self._cores:
+            placed = msgspec.structs.replace(settings, threads=threads)
+            yield Grant(placed, footprint.memory(settings)[0], None, 0)
+
+    def _on_gpus(self, settings: Settings, gpus: Sequence[int], others: Sequence[Grant]) -> Iterator[Grant]:
+        """The places that it could take, best first."""
+        brief, counts = is_brief(settings), Counter(other.gpu for other in others)
+        free = {n: self._gpus[n] - sum(other.gpu_memory for other in others if other.gpu == n) for n in gpus}
+        # The long cells of one GPU have its share of the cores in common.
+        threads = settings.threads or max(
+            1, min(GPU_CELL_CORES, self._cores) if brief else self._cores // len(gpus)
+        )
+        if others and not self._most:
+            if (len(others) + 1) * (threads if brief else GPU_CELL_CORES) > self._cores:
+                return
+            gpus = [n for n in gpus if brief or counts[n] < self.sharing[n].limit]
+        places = ("device", "host") if settings.replay_memory == "auto" else (settings.replay_memory,)
+        for gpu in sorted(gpus, key=lambda n: (counts[n], -free[n])):
+            for place in places:
+                memory, gpu_memory = footprint.memory(settings, True, place == "device")
+                if gpu_memory <= free[gpu]:
+                    placed = msgspec.structs.replace(
+                        settings, device=f"cuda:{gpu}", replay_memory=place, threads=threads
+                    )
+                    yield Grant(placed, memory, gpu, gpu_memory)

@@ -3,7 +3,6 @@
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
@@ -15,18 +14,20 @@ from dqn_tui.sweeps.cell import run_cell
 from dqn_tui.sweeps.directory import Outcomes, Sweep
 from dqn_tui.sweeps.grid import Cell
 from dqn_tui.sweeps.resources import Grant, Pool
+from dqn_tui.sweeps.sharing import Position
 from dqn_tui.text.errors import UserError, explain
 
 _MEASURE_SECONDS = 1
 
 
-def _speed(run: Run) -> float:
-    """While it learns, and otherwise 0."""
+def _position(run: Run, steps: int) -> Position | None:
+    """While it learns, which includes waiting for evaluations that have fallen behind."""
     try:
         status = run.stored_status()
     except UserError:  # the cell fails by itself
-        return 0
-    return status.steps_per_second if status.state is State.TRAINING else 0
+        return None
+    learning = status.state in (State.TRAINING, State.EVALUATING) and status.step < steps
+    return Position(status.step, status.heartbeat) if learning else None
 
 
 def _schedule_here(
@@ -45,9 +46,9 @@ def _schedule_here(
             if not running:
                 return
             for gpu, sharing in enumerate(pool.sharing):
-                cells_there = (cell for cell, grant in running.values() if grant.gpu == gpu)
+                there = (cell for cell, grant in running.values() if grant.gpu == gpu)
                 sharing.observe(
-                    {cell.name: _speed(sweep.run(cell)) for cell in cells_there}, time.monotonic()
+                    {cell.name: _position(sweep.run(cell), cell.settings.steps) for cell in there}
                 )
             for future in wait(running, _MEASURE_SECONDS, FIRST_COMPLETED).done:
                 cell, grant = running.pop(future)

@@ -2,9 +2,17 @@
 
 from collections.abc import Mapping
 from statistics import fmean
+from typing import NamedTuple
 
-SETTLE_SECONDS = 15  # a run's speed is the mean of its last ten seconds
+TRIAL_SECONDS = 30
 _WORTHWHILE = 1.1  # times the total speed with one cell fewer
+
+
+class Position(NamedTuple):
+    """How far a cell had learned at one moment. Speeds are by the wall clock, so waits count."""
+
+    step: int
+    time: float
 
 
 class Sharing:
@@ -12,18 +20,27 @@ class Sharing:
 
     def __init__(self) -> None:
         self.limit, self._settled = 1, False
-        self._before: Mapping[str, float] = {}
-        self._steady_cells: set[str] = set()
-        self._steady_since = 0.0
+        self._before: Mapping[str, float] = {}  # speeds with one cell fewer than the limit
+        self._start: Mapping[str, Position] = {}  # of this trial
 
-    def observe(self, speeds: Mapping[str, float], now: float) -> None:
-        """`speeds` has each cell on this GPU, with 0 for one that is not learning."""
-        steady = set(speeds) if len(speeds) == self.limit and all(speeds.values()) else set()
-        if steady != self._steady_cells:
-            self._steady_cells, self._steady_since = steady, now
-        if self._settled or not steady or now - self._steady_since < SETTLE_SECONDS:
-            return
-        kept = [speeds[cell] / self._before[cell] for cell in steady & self._before.keys()]
+    def observe(self, cells: Mapping[str, Position | None]) -> None:
+        """`cells` are all those on this GPU, with None for one that is not learning."""
+        now = {cell: position for cell, position in cells.items() if position}
+        if self._settled or not len(now) == len(cells) == self.limit:
+            self._start = {}
+        elif now.keys() != self._start.keys():
+            self._start = now
+        elif all(now[cell].time - start.time >= TRIAL_SECONDS for cell, start in self._start.items()):
+            speeds = {
+                cell: (now[cell].step - start.step) / (now[cell].time - start.time)
+                for cell, start in self._start.items()
+            }
+            self._start = {}
+            if all(speeds.values()):
+                self._conclude(speeds)
+
+    def _conclude(self, speeds: Mapping[str, float]) -> None:
+        kept = [speeds[cell] / self._before[cell] for cell in speeds.keys() & self._before.keys()]
         if self._before and not kept:  # those that were measured have ended, so measure again
             self.limit, self._before = self.limit - 1, {}
         elif kept and fmean(kept) * self.limit / (self.limit - 1) < _WORTHWHILE:

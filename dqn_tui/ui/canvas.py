@@ -29,6 +29,12 @@ def fit(line: Line, width: int) -> Line:
     return Segment.adjust_line_length(line, max(0, width), look.TEXT)
 
 
+def shortened(name: str, width: int) -> str:
+    """The middle goes, since names of one kind differ at their start or at their end."""
+    start = width // 3
+    return name if len(name) <= width else f"{name[:start]}…{name[start + 1 - width :]}"
+
+
 def centred(line: Line, width: int) -> Line:
     return [Segment(" " * ((width - width_of(line)) // 2), look.TEXT), *line]
 

@@ -3,21 +3,32 @@ import itertools
 import numpy as np
 import torch
 
-from dqn_tui.agent.network import Network
 from dqn_tui.agents.evaluate import Evaluator
 from dqn_tui.agents.player import Player
 from dqn_tui.atari.emulator import Emulator
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.architecture import Architecture
-from dqn_tui.config.settings import Settings
+from dqn_tui.devices import placement
+from dqn_tui.dqn.agent import make_explorer
+from dqn_tui.dqn.q_network import QNetwork
+from tests import harness
 
 
 def always(action, actions):
-    network = Network(Architecture(actions=actions), torch.float32)
-    weights = {name: torch.zeros_like(w) for name, w in network.initial_weights(0).items()}
-    weights["output.bias"][action] = 1
-    network.load(weights)
+    network = QNetwork(Architecture(actions=actions)).requires_grad_(False)
+    network.head.output.linear.weight.zero_()
+    network.head.output.linear.bias.copy_(torch.eye(actions)[action])
     return network
+
+
+def player_of_run(settings):
+    player = Player(settings.game, Protocol(), settings.frame_stack)
+    player.use(placement.initial_q_network(settings, 4), False, make_explorer(settings, 4, games=1))
+    return player
+
+
+def arrays(network):
+    return {name: tensor.numpy() for name, tensor in network.state_dict().items()}
 
 
 def test_an_agent_that_never_fires_ends_at_the_frame_cap():
@@ -52,17 +63,17 @@ def test_a_cancelled_evaluation_does_not_affect_the_next(monkeypatch):
     assert len(first) == 3 and len(set(first)) > 1
 
 
-def test_each_game_keeps_its_own_memory_when_others_end(monkeypatch):
-    network, seen = Network(Architecture(kind="recurrent", actions=4, stack=1), torch.float32), []
+def test_each_game_keeps_its_own_hidden_state_when_others_end(monkeypatch):
+    network, seen = QNetwork(Architecture(network="recurrent", actions=4, stack=1)), []
 
-    def q_values(network, stacks, memory):
-        if not memory.any():
-            memory[:, 0, 0] = torch.arange(len(memory))
-        memory[:, 1, 0] += 1
-        seen.append({int(game): int(steps) for game, steps in memory[:, :, 0]})
+    def q_values(stacks, hidden_state):
+        if not hidden_state.any():
+            hidden_state[:, 0] = torch.arange(len(hidden_state))
+        hidden_state[:, 1] += 1
+        seen.append({int(game): int(steps) for game, steps in hidden_state[:, :2]})
         return torch.zeros(len(stacks), 4)
 
-    monkeypatch.setattr("dqn_tui.agent.policy.q_values", q_values)
+    monkeypatch.setattr(network, "q_values", q_values)
     evaluator = Evaluator("Breakout", Protocol(), 1, 2)
     list(evaluator.play(network, 3, 1, [2]))
     lengths = {game: steps for moment in seen for game, steps in moment.items()}
@@ -70,18 +81,22 @@ def test_each_game_keeps_its_own_memory_when_others_end(monkeypatch):
     assert len(set(lengths.values())) == 3
 
 
-def test_the_player_is_noisy_except_in_an_evaluation():
-    player = Player.of_run(Settings(game="Breakout", noisy=True), torch.float32)
-    weights = Network(Architecture(actions=4, noisy=True), torch.float32).initial_weights(0, 0.5)
-    player.load(weights | {"output.weight": torch.zeros(4, 512)})
-    player.start([0], 0)
-    assert player.step(0, evaluating=True).q_values == tuple(weights["output.bias"].tolist())
-    assert player.step(0).q_values != tuple(weights["output.bias"].tolist())
+def test_the_player_explores_as_training_does_except_in_an_evaluation():
+    settings = harness.small(exploration="noisy")
+    player, weights = player_of_run(settings), arrays(placement.initial_q_network(settings, 4))
+    player.load(weights | {"head.output.linear.weight": np.zeros((4, 512), np.float32)})
+    means = tuple(weights["head.output.linear.bias"].tolist())
+    assert player.start([0], 0).q_values == means
+    player.training_step = 0
+    assert player.step(0).random
+    player.training_step = settings.warmup_steps
+    view = player.step(1)
+    assert view.q_values != means and not view.random
 
 
 def test_the_player_shows_the_action_that_it_then_takes():
-    player = Player.of_run(Settings(game="Breakout"), torch.float32)
-    player.load(always(2, 4).state_dict())
+    player = player_of_run(harness.small())
+    player.load(arrays(always(2, 4)))
     first = player.start([0], 0)
     assert (first.q_values, first.action_names[first.action], first.random) == ((0, 0, 1, 0), "RIGHT", False)
     for _ in range(30):

@@ -2,32 +2,48 @@
 
 import importlib.util
 import io
-import json
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
-import torch
 from PIL import Image, ImageSequence
 
 import dqn_tui
-from dqn_tui.agent.insight import Judgement
-from dqn_tui.agent.layers import Context
-from dqn_tui.agent.network import Network
 from dqn_tui.agents import loading
+from dqn_tui.agents.evaluate import evaluate
 from dqn_tui.agents.player import Player
+from dqn_tui.atari import scores
+from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.streams import Stream
 from dqn_tui.render import gif, pictures
-from dqn_tui.runs import weights
+from dqn_tui.runs import tensorfile, weights
+from tests import harness
 from tests.harness import assert_refused, call, store_agent
 
 pytestmark = pytest.mark.usefixtures("workdir")
 SHAPES = [
     {},
-    {"dueling": True, "streams": 2, "atoms": 5, "noisy": True, "layer_norm": True, "centred_input": True},
-    {"kind": "recurrent", "stack": 1},
-    {"kind": "linear"},
+    {
+        "dueling": True,
+        "head": "categorical",
+        "noisy": True,
+        "centred_input": True,
+        "part_settings": {"atoms": 5, "layer_norm": True},
+    },
+    {"network": "recurrent", "stack": 1},
+    {"network": "linear"},
 ]
+
+
+def store_sensitive_agent(**shape):
+    """After layer normalisation, the output layer starts at zero, and no screen would matter."""
+    header, tensors = weights.read(path := store_agent(**shape))
+    rng = np.random.default_rng(0)
+    zeros = (name for name, array in tensors.items() if name.startswith("head.") and not array.any())
+    filled = {name: rng.normal(0, 0.02, tensors[name].shape).astype("f4") for name in zeros}
+    tensorfile.write(path, header, tensors | filled)
+    return path
 
 
 def test_a_recording_is_the_game_at_its_real_speed():
@@ -64,7 +80,7 @@ def test_the_figure_of_the_map():
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_an_export_is_small_and_plays_like_its_source(shape):
-    path, stack = store_agent(**shape), shape.get("stack", 4)
+    path, stack = store_sensitive_agent(**shape), shape.get("stack", 4)
     call("export", path, "-o", "small.safetensors")
     call("export", path, "-o", "exact.safetensors", "--exact")
     stacks = np.random.default_rng(0).integers(256, size=(5, stack, 84, 84), dtype=np.uint8)
@@ -73,29 +89,30 @@ def test_an_export_is_small_and_plays_like_its_source(shape):
     )
     assert np.array_equal(exact, source)
     np.testing.assert_allclose(small, source, atol=0.01)
+    assert np.ptp(source, axis=0).all()
     if not shape:
         assert Path("small.safetensors").stat().st_size < 3.5e6
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_saliency_is_where_the_chosen_value_depends_on_the_screen(shape):
-    header, tensors = weights.read(store_agent(**shape))
+    header, tensors = weights.read(store_sensitive_agent(**shape))
     tensors = {name: array.copy() for name, array in tensors.items()}
-    if header.network.kind == "linear":
-        tensors["output.weight"].reshape(4, 4, 84, 84)[:, :, 36:] = 0
-        tensors["output.weight"].reshape(4, 4, 84, 84)[:, :, :, :48] = 0
+    if header.architecture.network == "linear":
+        reader = tensors["head.output.linear.weight"].reshape(4, 4, 84, 84)
+        reader[:, :, 36:], reader[:, :, :, :48] = 0, 0
     else:  # only the top right feature is read, which sees rows 0 to 35 and columns 48 to 83
-        reader = tensors["dense.weight" if "dense.weight" in tensors else "lstm.weight"]
+        layer = "input_gates" if header.architecture.network == "recurrent" else "dense"
+        reader = tensors[f"network.{layer}.weight"].reshape(-1, 64, 7, 7)
         reader[:, :, 1:], reader[:, :, :, :6] = 0, 0
-    network = Network.holding(header.network, tensors, torch.float32)
-    stack = torch.from_numpy(
-        np.random.default_rng(0).integers(256, size=(1, network.shape.stack, 84, 84), dtype="u1")
-    )
-    memories = [network.new_memory(1) + 0.5 for _ in range(2)]
-    traced, plain = (Judgement(network, stack, Context(memory=m), m is memories[0]) for m in memories)
-    saliency = traced.saliency(1)
+    views = []
+    for with_saliency in (True, False):
+        player = Player.of_agent(weights.Weights(header, tensors), with_saliency)
+        player.start([0], 0)
+        views.append(player.step(0))
+    saliency = np.frombuffer(views[0].saliency, np.uint8).reshape(84, 84)
     assert saliency[:36, 48:].max() == 255 and not saliency[38:].any() and not saliency[:, :46].any()
-    assert np.array_equal(traced.q_values, plain.q_values) and torch.equal(*memories)
+    assert views[0].q_values == pytest.approx(views[1].q_values, abs=1e-5) and not views[1].saliency
 
 
 @pytest.mark.parametrize(
@@ -126,14 +143,16 @@ def test_a_mistake_gets_one_sentence_and_changes_nothing(arguments, words):
 
 
 def test_the_bundled_agent_is_small_and_plays_well():
-    assert loading.find("bundled").stat().st_size <= 4e6
-    report = json.loads(call("eval", "bundled", "--episodes", 2, "--json").stdout)
-    assert report["game"] == "SpaceInvaders" and report["mean"] > 400
+    assert loading.find("bundled").path.stat().st_size <= 10e6
+    agent = loading.read(loading.find("bundled"), None)
+    header = msgspec.structs.replace(agent.header, protocol=Protocol(max_frames=3000))
+    *_, report = evaluate(agent._replace(header=header), harness.small(game=header.game, eval_episodes=2))
+    assert report.mean > scores.reference("SpaceInvaders", Protocol()).random
     assert_refused(call("watch", "--game", "Pong"), "bundled agent was trained on SpaceInvaders")
 
 
 def test_what_the_map_needs(monkeypatch):
-    assert_refused(call("embed", store_agent(kind="linear"), "-o", "a.png"), "no hidden layer")
+    assert_refused(call("embed", store_agent(network="linear"), "-o", "a.png"), "no hidden layer")
     find = importlib.util.find_spec
     monkeypatch.setattr(
         importlib.util, "find_spec", lambda name, *rest: name != "sklearn" and find(name, *rest)

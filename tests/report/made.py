@@ -11,7 +11,7 @@ from dqn_tui.runs.directory import Run
 def make_run(path, game, score, done=None, games=50, fresh=True, **settings):
     run, settings = Run(path), presets.build({"game": game, **settings})
     run.checkpoints.mkdir(parents=True)
-    run.config.write_bytes(msgspec.toml.encode(settings))
+    run.write_settings(settings)
     done, rows = done or settings.steps, []
     noise = np.random.default_rng(settings.seed).normal(1, 0.2, games).tolist()
     for n in range(1, games + 1):

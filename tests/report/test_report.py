@@ -80,6 +80,17 @@ def test_short_unfinished_and_repeated_runs_are_never_passed_off(no_figures):
         assert "Ours: " in section and " steps" in section and "Protocol: 30 games" in section
 
 
+def test_evaluations_that_arrive_after_later_rows_change_nothing(no_figures):
+    run = make_run(RUNS / "a", "Pong", 9, steps=10**6, fresh=False)
+    lines = run.metrics.read_text().splitlines(keepends=True)
+    evaluations = [line for line in lines if '"eval"' in line]
+    run.metrics.write_text("".join(line for line in lines if line != evaluations[-1]))
+    in_order = report()
+    run.metrics.write_text("".join([*(line for line in lines if line not in evaluations), *evaluations[:-1]]))
+    assert report() == in_order and "unfinished" not in in_order
+    assert [(row["steps"], row["score"]) for row in content("runs.csv")] == [("800000", "18.0")]
+
+
 def test_the_ablation_stands_beside_the_papers(no_figures):
     for score, (replay, target) in enumerate([(True, True), (True, False), (False, True), (False, False)], 1):
         period = {"target_period_steps": 500} if target else {}
@@ -139,9 +150,6 @@ def test_a_sample_of_a_history_is_whole_rows_from_all_of_it(games):
         file.write(json.dumps({"kind": "eval", "step": 1})[:-3])
     rows, evaluation = metrics.sample(run.metrics)
     assert evaluation == everything[-2] and rows[-1] == everything[-1]
-    assert (
-        rows == everything
-        if games == 5
-        else set(rows) < set(everything) and len(set(rows)) == len(rows) < 4000
-    )
+    sampled, whole = (set(map(repr, found)) for found in (rows, everything))
+    assert rows == everything if games == 5 else sampled < whole and len(sampled) == len(rows) < 4000
     assert rows[0].step <= everything[-1].step / 5

@@ -1,4 +1,4 @@
-"""Which cells a command line means, and what each is given to run on."""
+"""Which cells a command line means."""
 
 from pathlib import Path
 
@@ -7,7 +7,6 @@ import pytest
 from dqn_tui.cli import parser, sweeps
 from dqn_tui.config import footprint, presets
 from dqn_tui.sweeps import cluster, grid
-from dqn_tui.sweeps.resources import Pool
 from tests.harness import assert_refused, call
 
 pytestmark = pytest.mark.usefixtures("workdir")
@@ -49,6 +48,24 @@ def test_the_usual_name_follows_the_experiment_and_not_its_seeds_or_hardware():
     assert grid.usual_name(cells("--games nature49 --steps 1M")) != name
 
 
+@pytest.mark.parametrize(
+    ("arguments", "name"),
+    [
+        ("--games nature49", "nature49-a9ed27"),
+        ("--ablation", "Breakout+4-26121d"),
+        ("--games Pong --presets nature fast rainbow drqn", "Pong-02088c"),
+        ("--games Pong --presets fast --noisy", "Pong-d853a5"),
+        ("--games Pong --presets fast --network linear --no-layer-norm", "Pong-580724"),
+        ("--games Pong --presets fast --hold-max-steps 1", "Pong-e805dd"),
+        ("--games Pong --presets rainbow --no-categorical", "Pong-7986d7"),
+        ("--games Pong --vary hold-max-steps=1,10", "Pong-9545d1"),
+        ("--games Pong --vary categorical=true,false atoms=11,21", "Pong-62d1f7"),
+    ],
+)
+def test_a_command_names_the_folder_that_it_did_in_0_2_1(arguments, name):
+    assert grid.usual_name(cells(arguments)) == name
+
+
 def test_a_file_goes_to_every_cell_unless_it_would_make_the_presets_alike():
     Path("mine.toml").write_text('game = "Pong"\npreset = "fast"\ndiscount = 0.9\nseed = 5')
     found = [cell.settings for cell in cells("--config mine.toml --games Boxing --seeds 1")]
@@ -59,7 +76,7 @@ def test_a_file_goes_to_every_cell_unless_it_would_make_the_presets_alike():
 def test_a_dry_run_lists_needs_and_makes_nothing():
     text = call("sweep", "--ablation", "--device", "cpu", "--dry-run").stdout
     assert (
-        text.count(" 8.2 GB") == text.count(" 1.1 GB") == 10 and "20 cells" in text and "200M steps" in text
+        text.count(" 9.1 GB") == text.count(" 2.0 GB") == 10 and "20 cells" in text and "200M steps" in text
     )
     assert list(Path().iterdir()) == []
 
@@ -78,7 +95,7 @@ def test_a_dry_run_lists_needs_and_makes_nothing():
         ("--games Pong --vary steps=1,000,000", "commas"),
         ("--games Pong --vary discount=0.9,2", "from 0 to 1"),
         ("--games Pong --vary discount=0.9 --discount 0.5", "leave out its single value"),
-        ("--games Pong --vary atoms=3,5", "no effect without --categorical"),
+        ("--games Pong --vary atoms=3,5", "no effect without --head categorical"),
         ("--games Pong --game Breakout", "leave out its single value"),
         ("--ablation --no-replay", "leave out its single value"),
         ("--games Pong --dir /etc", "not a sweep"),
@@ -90,38 +107,11 @@ def test_a_mistake_gets_one_sentence_and_leaves_nothing(arguments, words):
     assert list(Path().iterdir()) == []
 
 
-def granted(cores, memory, gpus, count=40, most=None, **settings):
-    waiting = [presets.build({"game": "Pong", **settings})] * count
-    grants = Pool(cores, memory * GB, [size * GB for size in gpus], most).room_for(waiting)
-    return [(grant.settings.device, grant.settings.replay_memory, grant.settings.threads) for grant in grants]
-
-
-def test_as_many_run_as_cores_memory_and_gpus_allow():
-    assert granted(2, 24, []) == [("auto", "auto", 1)] * 2
-    assert granted(16, 20, []) == [("auto", "auto", 8)] * 2
-    assert granted(16, 64, [], count=1) == [("auto", "auto", 16)]
-    assert granted(16, 64, [], most=3, threads=2) == [("auto", "auto", 2)] * 3
-    assert granted(16, 128, [80, 80]) == [("cuda:0", "device", 2), ("cuda:1", "device", 2)] * 4
-    assert granted(16, 128, [0, 20], device="cuda") == [("cuda:1", "device", 8)] * 2
-    assert granted(16, 25, [6]) == [("cuda:0", "host", 8)] * 2
-    assert granted(4, 64, [80], device="cpu") == [("cpu", "auto", 1)] * 4
-    assert len(granted(8, 4, [])) == 1  # its trainer will say what would fit
-
-
-def test_what_a_cell_frees_goes_to_the_next():
-    pool, waiting = Pool(8, 17 * GB, [], None), [presets.build({"game": "Pong"})] * 3
-    for grant in pool.room_for(waiting):
-        pool.take(grant)
-    assert pool.room_for(waiting) == []
-    pool.give_back(grant)
-    assert pool.room_for(waiting) == [grant]
-
-
 def test_ray_is_asked_for_cores_memory_and_a_share_of_a_gpu():
     settings = presets.build({"game": "Pong"})
     assert cluster.request(settings, 0)[1] == {"num_cpus": 1, "memory": footprint.memory(settings)[0]}
     placed, asked = cluster.request(settings, 80 * GB)
     assert (placed.device, placed.replay_memory, placed.threads) == ("cuda", "device", asked["num_cpus"])
-    assert asked["num_gpus"] == 1 / 8 and asked["memory"] < 4 * GB
+    assert asked["num_gpus"] == 1 / 8 and asked["memory"] < 7 * GB
     placed, asked = cluster.request(settings, 8 * GB)
-    assert placed.replay_memory == "host" and asked["memory"] > 8 * GB
+    assert placed.replay_memory == "host" and asked["memory"] > 12 * GB

@@ -6,8 +6,10 @@ import signal
 import socket
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from dqn_tui.runs import final_evaluation
@@ -20,10 +22,12 @@ from tests.terminal import Terminal
 
 pytestmark = pytest.mark.usefixtures("workdir")
 SWEEP = Path("mine")
+TESTS = Path(__file__).parents[1]
+TINY = ["--plugin", TESTS / "agents/tiny_plugin.py", "--network", "tiny"]
 
 
 def arguments(seeds, **changes):
-    return ["sweep", "--dir", SWEEP, "--seeds", seeds, *harness.flags(**changes)]
+    return ["sweep", "--dir", SWEEP, "--seeds", seeds, *TINY, *harness.flags(**changes)]
 
 
 def run(seed):
@@ -39,7 +43,7 @@ def assert_trained_once(run, steps):
 
 
 def test_a_killed_sweep_resumes_and_a_failed_cell_stops_no_other():
-    command = [*arguments("0-2", steps=600, eval_period_steps=300), "--jobs", 2]
+    command = [*arguments("0-2", steps=1400, eval_period_steps=700), "--jobs", 2]
     first = harness.start(*command)
     harness.wait_for_state(run(0), State.TRAINING)
     harness.send(run(0), "pause")
@@ -48,30 +52,37 @@ def test_a_killed_sweep_resumes_and_a_failed_cell_stops_no_other():
     os.kill(status.pid, signal.SIGSEGV)
     harness.wait_for(lambda: Sweep(SWEEP).overview().rows[2].state == "FAILED")
     assert "Segmentation fault" in Sweep(SWEEP).overview().rows[2].problem
-    assert_refused(call(*arguments("0-5", steps=600, eval_period_steps=300)), "running with other cells")
+    assert_refused(call(*arguments("0-5", steps=1400, eval_period_steps=700)), "running with other cells")
     first.kill()
     paused_at = harness.wait_for_state(run(0), State.STOPPED).step
-    untouched = run(1).evaluation.stat().st_mtime_ns
+    untouched = run(1).final_evaluation.stat().st_mtime_ns
 
-    again = cli(*command)
+    again = cli("sweep", SWEEP)
     assert again.returncode == 0 and "DONE, 3 of 3 done" in again.stdout
     assert f"Resumed at step {paused_at:,}" in run(0).log.read_text()
-    assert run(1).evaluation.stat().st_mtime_ns == untouched
+    assert run(1).final_evaluation.stat().st_mtime_ns == untouched
     for seed in range(3):
-        assert_trained_once(run(seed), 600)
+        assert_trained_once(run(seed), 1400)
     report = json.loads(call("eval", run(2), "--seed", 2, "--episodes", 2, "--json").stdout)
     assert tuple(report["scores"]) == final_evaluation.read(run(2)).scores
-    assert "fresh games with the best weights" in " ".join(call("report", SWEEP).stdout.split())
-    assert_refused(call(*arguments("0", steps=600, discount=0.5)), "--discount 0.99 (not 0.5)")
+    text = " ".join(call("report", SWEEP).stdout.split())
+    assert "fresh games with the best weights" in text and "--plugin tiny_plugin.py" in text
+    assert_refused(call(*arguments("0", steps=1400, discount=0.5)), "--discount 0.99 (not 0.5)")
 
 
 def test_the_screen_opens_dashboards_and_the_sweep_outlives_it():
-    terminal = Terminal(
-        *arguments("0")[:5], "--vary", "device=cuda:63,cpu", *harness.flags()[:2], *harness.flags()[4:]
-    )
+    command = arguments("0")
+    device = command.index("--device")
+    command[device : device + 2] = ["--vary", "device=cuda:63,cpu"]
+    terminal = Terminal(*command)
     for words in ("FAILED", "cuda:63", "TRAINING", "1 running · 1 failed"):
         terminal.wait_for(words)
-    for keys, words in (("\r", "no run yet"), ("\x1b[B\r", "Episode return"), ("d", "2 of 2")):
+    for keys, words in (
+        ("\r", "no run yet"),
+        ("\x1b[B\r", "Episode return"),
+        ("c", "tiny/dead_units"),
+        ("d", "2 of 2"),
+    ):
         terminal.press(keys)
         terminal.wait_for(words)
     terminal.hang_up()
@@ -86,6 +97,29 @@ def test_the_screen_opens_dashboards_and_the_sweep_outlives_it():
     assert status.state is State.STOPPED and status.saved_step == status.step > 0
 
 
+def test_a_sweep_of_format_1_is_listed_reported_and_continued_by_its_own_command():
+    """0.2.1 made it with this command. Its `rainbow` cell is done, and its `nature` cell is at step 300."""
+    periods = {"epsilon_decay_steps": 100, "target_period_steps": 100}
+    flags = harness.flags(steps=320, replay_capacity=200, precision="float32", **periods)
+    command, old = ["sweep", "--presets", "nature", "rainbow", *flags], Sweep(Path("sweeps/Breakout-bd4e8a"))
+    for name in ("sweep", "nature"):
+        with tarfile.open(TESTS / f"fixtures/format-1-{name}.tar.xz") as archive:
+            archive.extractall("sweeps")
+    begun = Run(Path("sweeps/run").rename(old.path / "Breakout-nature-0"))
+    before = old.plan_file.read_bytes()
+
+    assert [(row.state, row.step) for row in old.overview().rows] == [("STOPPED", 300), ("DONE", 320)]
+    assert f"2 cells in {old}. 1 are to do" in call(*command, "--dry-run").stdout
+    assert "Scores: rainbow" in call("report", old).stdout
+    assert old.plan_file.read_bytes() == before
+    stored = [msgspec.structs.replace(cell.settings, compile=False) for cell in old.plan().cells]
+
+    assert f"{old}: DONE, 2 of 2 done" in cli(*command).stdout
+    assert [cell.settings for cell in Sweep(old.path).plan().cells] == stored
+    assert "Resumed at step 300" in begun.log.read_text()
+    assert_trained_once(begun, 320)
+
+
 def test_a_cluster_that_does_not_answer_is_refused():
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
@@ -98,11 +132,11 @@ def test_cells_of_a_lost_ray_node_resume_on_another_and_a_ray_sweep_stops():
     if subprocess.run([*isolated, "true"], capture_output=True).returncode:
         isolated = []
     command = [*isolated, sys.executable, Path(__file__).with_name("ray_cluster.py")]
-    sweep = arguments("0-2", steps=600)
+    sweep = arguments("0-2", steps=1400)
     result = subprocess.run([*command, *map(str, sweep)], capture_output=True, text=True, timeout=200)
     assert result.returncode == 0 and "DONE, 3 of 3 done" in result.stdout, result.stdout + result.stderr
     for seed in range(3):
-        assert_trained_once(run(seed), 600)
+        assert_trained_once(run(seed), 1400)
     assert sum("Resumed at step" in run(seed).log.read_text() for seed in range(3)) == 1
     assert result.stdout.count("long: STOPPED") == 4  # each time, by the sweep and by `stop`
     assert {run.status().state for run in all_runs(Path("long"))} == {State.STOPPED}

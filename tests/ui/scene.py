@@ -41,16 +41,14 @@ def view(full_actions=False):
     )
 
 
-def history(count, steps):
+def history(count, steps, scalars=()):
     rows = []
     for n in range(1, count + 1):
         step, wobble = n * steps // count, n * 7919 % 101
         rows.append(metrics.Episode(step, n, 60 + 300 * n // count + 3 * wobble, 600))
-        rows.append(
-            metrics.Train(
-                step, n, n, 0.002 + n / count / 300 + wobble / 1e5, 0.1, 0, 2 * (n / count) ** 0.5, 1
-            )
-        )
+        loss, average_q = 0.002 + n / count / 300 + wobble / 1e5, 2 * (n / count) ** 0.5
+        reported = {name: math.sin(k * n / count) for k, name in enumerate(scalars, 1)}
+        rows.append(metrics.Train(step, n, n, loss, 0.1, 0, average_q, 1, reported))
         if n % (count // 4) == 0:
             rows.append(metrics.Eval(step, n, 200 + 400 * n // count, ()))
     return rows
@@ -74,9 +72,9 @@ def recorder(last):
 
 
 class StillFeed:
-    def __init__(self, full_actions=False, **status):
+    def __init__(self, full_actions=False, scalars=(), **status):
         self.view, self.recorder = view(full_actions), recorder(view(full_actions))
-        self.curves, self.sent = Curves().extended(history(400, 1_240_000)), []
+        self.curves, self.sent = Curves().extended(history(400, 1_240_000, scalars)), []
         self.status = Status(
             format_version=1, state=State.TRAINING, step=1_240_000, steps_per_second=9800, device="cuda:0"
         )

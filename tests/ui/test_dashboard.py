@@ -6,14 +6,20 @@ import sys
 import msgspec
 import pytest
 
+from dqn_tui.config import presets
+from dqn_tui.render import chart
+from dqn_tui.render.series import Series
+from dqn_tui.runs import metrics
 from dqn_tui.runs.messages import Command, Evaluation, Notice, State
 from dqn_tui.ui import layout
+from dqn_tui.ui.apps.dashboard import Dashboard
 from dqn_tui.ui.curves import Curves
 from dqn_tui.ui.terminal.pacer import Pacer
 from tests.ui import scene
 
 PANELS = ("Game", "Q-values", "Episode return", "Loss", "Average Q", "Epsilon", "Replay")
 EVALUATION = Evaluation(30, tuple(100.0 + 45 * n for n in range(30)))
+SCALARS = ("mine/entropy", "mine/[b]dead", f"mine/{'very_' * 9}long", "other/bonus", "other/error")
 
 
 def drive(feed, script, size=(80, 24), **options):
@@ -25,12 +31,13 @@ def drive(feed, script, size=(80, 24), **options):
     [
         ((80, 24), [], {}),
         ((80, 24), ["r"], {"full_actions": True}),
-        ((80, 24), [], {"state": State.EVALUATING, "evaluation": EVALUATION}),
+        ((80, 24), [], {"evaluation": EVALUATION}),
         ((80, 24), ["question_mark"], {}),
         ((120, 36), [], {}),
         ((80, 24), ["v", "left_square_bracket", "left_square_bracket", "g"], {}),
+        ((80, 24), ["c"], {"scalars": SCALARS[:3]}),
     ],
-    ids=["small", "ascii-18-actions", "evaluating", "help", "large", "value"],
+    ids=["small", "ascii-18-actions", "evaluating", "help", "large", "value", "charts"],
 )
 def test_snapshot(screenshot, size, keys, options):
     times = iter(range(0, 10**9, 60))  # each notice is stale by the next tick
@@ -48,7 +55,7 @@ def test_every_panel_and_every_action_is_on_screen(size, full_actions):
         for words in (*PANELS, *feed.view.action_names, "TRAINING", "Quit"):
             assert f" {words} " in text.replace(">", " ")
         assert ">FIRE" in text and "9,800 steps/s · 1 h 23 min left" in text and "…" not in text
-        feed.change(state=State.EVALUATING, evaluation=EVALUATION)
+        feed.change(evaluation=EVALUATION)
         text = await press()
         assert all(f" {score:.0f}" in text for score in EVALUATION.scores)
         assert "mean 752 ± 396 (40% of human)" in text and "human 1,652" in text and "Epsilon ─ 0.05" in text
@@ -72,6 +79,42 @@ def test_the_panels_tell_the_truth_about_each_agent(agent, words):
     drive(scene.StillFeed(), script, (140, 36), agent=agent)
 
 
+def test_a_plug_ins_explorer_shows_only_the_epsilon_that_it_reports():
+    feed = scene.StillFeed()
+    settings = msgspec.structs.replace(presets.build({"game": "SpaceInvaders"}), exploration="softmax")
+
+    async def script(press):
+        assert "Epsilon ─ 0.10" in await press()
+        feed.curves = feed.curves._replace(epsilon=Series())
+        text = await press()
+        assert "Epsilon ─ none" in text and "softmax explores" in text
+        feed.change(evaluation=EVALUATION)
+        assert "Epsilon ─ 0.05" in await press()
+
+    scene.drive(Dashboard(settings, feed), script)
+
+
+def test_the_charts_page_shows_every_scalar_six_at_a_time():
+    feed = scene.StillFeed(scalars=SCALARS)
+
+    async def script(press):
+        assert "c Charts" in await press()
+        first = await press("c", "left")
+        assert first.count("╭") == first.count("╮") == 6 and "← → More" in first
+        for words in ("KL loss", "Average Q ─ 2", "mine/entropy ─ 0.84", "mine/[b]dead", "_long ─ 0.14"):
+            assert words in first
+        second = await press("right", "right")
+        assert second.count("╭") == 1 and "other/error ─ -0.96" in second
+        feed.curves = Curves()  # as when a trainer starts again
+        text = await press()
+        assert text.count("Not yet") == 2 and "More" not in text
+        feed.curves = scene.StillFeed(scalars=SCALARS).curves
+        assert (await press("r")).isascii()
+        assert "Episode return" in await press("c")
+
+    drive(feed, script, agent={"preset": "rainbow"})
+
+
 def test_panels_tile_the_screen_for_every_action_set():
     names = scene.view(True).action_names
     for width, height in ((80, 24), (81, 70), (300, 24), (160, 48), (400, 120)):
@@ -91,9 +134,13 @@ def test_keys_send_absolute_commands_and_answer_at_once():
         feed.change(state=State.PAUSED)
         assert ". Step" in await press("full_stop")
         await press("p", "s", "e", "plus")
-        feed.change(state=State.EVALUATING, evaluation=Evaluation(30, ()))
-        assert "0 of 30 games" in await press()
+        feed.change(state=State.TRAINING, evaluation=Evaluation(30, ()))
+        text = await press()
+        assert "0 of 30 games" in text and "9,800 steps/s" in text and "e Back" in text
         await press("e", "minus")
+        feed.change(state=State.EVALUATING)
+        text = await press("e")
+        assert "Training is waiting" in text and "e Back" not in text and "steps/s" not in text
 
     drive(feed, script)
     verbs = ["pause", "advance", "unpause", "save", "evaluate", "speed", "train", "speed"]
@@ -150,6 +197,9 @@ def test_troubles_show_in_words_that_are_not_read_as_markup():
     async def script(press):
         text = await press()
         assert "On the CPU: CUDA finds no GPU." in text and "?FIRE" in text
+        feed.change(state=State.COMPILING)
+        text = await press()
+        assert "COMPILING" in text and "steps/s" not in text and "?FIRE" in text and "--no-compile" in text
         feed.change(state=State.CRASHED, problem="[bold]x[/]\x1b[2J", notices=(Notice(0, "old"),))
         text = await press()
         assert "CRASHED" in text and "[bold]x[/]?[2J" in text
@@ -189,6 +239,23 @@ def test_history_read_in_pieces_gives_the_same_moving_mean():
     scores = [row.score for row in rows if hasattr(row, "score")]
     expected = [sum(scores[max(0, n - 100) : n]) / min(n, 100) for n in range(1, 301)]
     assert pieces.recent_mean.mean.tolist() == pytest.approx(expected)
+
+
+def test_late_evaluations_and_a_scalar_that_starts_late_are_drawn_at_their_own_steps():
+    rows = scene.history(40, 4000)
+    evaluations = [row for row in rows if isinstance(row, metrics.Eval)]
+    late = Curves().extended([row for row in rows if row not in evaluations])
+    for row in evaluations:
+        late = late.extended([row])
+
+    def drawn(curves):
+        return chart.draw(chart.Chart(curves.games, curves.recent_mean, curves.evaluations), 60, 12)
+
+    assert drawn(late) == drawn(Curves().extended(rows))
+    assert late.evaluations.x.tolist() == [1000, 2000, 3000, 4000]
+    reports = (({}, 4100), ({"a/b": 7}, 4200), ({}, 4300))
+    trains = [msgspec.structs.replace(late.last_train, scalars=named, step=step) for named, step in reports]
+    assert late.extended(trains).scalars["a/b"].x.tolist() == [4200]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,8 @@ class StillSweep(Sweep):
             Row(cells[1], "FAILED", problem="[red]Memory[/] ran out."),
             Row(cells[2], "SCORING", 10**7, score=8.1),
             Row(cells[3], "TRAINING", 4_200_000, 9800, 2.5),
-            *(Row(cell, "QUEUED") for cell in cells[4:]),
+            Row(cells[4], "COMPILING", 50_000),
+            *(Row(cell, "QUEUED") for cell in cells[5:]),
         )
 
     def overview(self):
@@ -33,7 +34,7 @@ def test_the_table_scrolls_and_quitting_asks_first(tmp_path):
 
     async def script(press):
         text = await press()
-        assert "1 of 40 done · 2 running · 1 failed · 9,800 steps/s" in text and "[red]Memory[/]" in text
+        assert "1 of 40 done · 3 running · 1 failed · 9,800 steps/s" in text and "[red]Memory[/]" in text
         text = await press("end", "down")
         assert ">SpaceInvaders-nature-no-replay-no-target-network-1" in text and "DONE" not in text
         assert "Save and stop" in await press("q")

@@ -27,7 +27,9 @@ def test_the_main_job_from_start_to_resume():
         (" ", "PAUSED"),
         ("s", "Saved step"),
         ("e", "2 of 2 games"),
-        ("e", "TRAINING"),
+        ("", "TRAINING"),
+        ("e", "Episode return"),
+        ("c", "c Back"),
         ("v", "life lost"),
         ("m", "Playing: "),
         ("m", "Episode return"),
@@ -37,7 +39,9 @@ def test_the_main_job_from_start_to_resume():
         terminal.press(key)
         terminal.wait_for(words)
     assert terminal.process.wait() == 0
-    step = RUN.status().step
+    step, rows = RUN.status().step, harness.rows(RUN)
+    (evaluation,) = harness.rows(RUN, "eval")
+    assert max(row["step"] for row in rows[: rows.index(evaluation)]) > evaluation["step"]
 
     stopped = Terminal("attach")
     loss = harness.rows(RUN, "train")[-1]["loss"]  # none if the run stopped before another update
@@ -84,9 +88,9 @@ def test_training_outlives_its_dashboards_and_several_can_share_it():
     assert list(RUN.path.parent.iterdir()) == [RUN.path]
 
 
-def test_plain_terminals_can_read_it():
-    harness.start(*harness.flags())
-    harness.wait_for_state(RUN, State.TRAINING)
+def test_plain_terminals_can_read_a_headless_run_whose_progress_bar_survives_a_hang_up():
+    headless = Terminal(*harness.flags(), "--headless")
+    headless.wait_for("-] TRAINING")
     harness.send(RUN, "pause")
     for environment in ({"TERM": "linux"}, {"TERM": "screen"}, {"TERM": "tmux-256color"}, {"NO_COLOR": "1"}):
         terminal = Terminal("attach", **environment)
@@ -102,6 +106,12 @@ def test_plain_terminals_can_read_it():
             assert set(terminal.text()) - set(map(chr, range(128))) <= set("▀▄█")
         terminal.press("d")
         assert terminal.process.wait() == 0
+    headless.hang_up()
+    step = RUN.status().step
+    harness.send(RUN, "unpause")
+    harness.wait_for(lambda: RUN.status().step > step + 300)
+    assert "Saved and stopped" in harness.send(RUN, "stop")
+    assert headless.process.wait() == 0
 
 
 def test_a_refusal_closes_the_dashboard_and_leaves_nothing():
@@ -109,16 +119,6 @@ def test_a_refusal_closes_the_dashboard_and_leaves_nothing():
     assert terminal.process.wait(60) == 2
     terminal.wait_for("cuda:63")
     assert list(Path().iterdir()) == []
-
-
-def test_headless_on_a_terminal_is_a_progress_bar_that_survives_a_hang_up():
-    terminal = Terminal(*harness.flags(), "--headless")
-    terminal.wait_for("-] TRAINING")
-    terminal.hang_up()
-    step = RUN.status().step
-    harness.wait_for(lambda: RUN.status().step > step + 500)
-    assert "Saved and stopped" in harness.send(RUN, "stop")
-    assert terminal.process.wait() == 0
 
 
 def test_a_stored_agent_is_watched_mapped_and_played_against():

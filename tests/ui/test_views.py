@@ -2,6 +2,7 @@
 
 import math
 import re
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -10,6 +11,7 @@ from dqn_tui.agents.player import Player
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.architecture import Architecture
 from dqn_tui.runs import packing
+from dqn_tui.runs.directory import Run
 from dqn_tui.runs.mapping import Failure, Map, Mapper, Progress
 from dqn_tui.runs.messages import Command, State
 from dqn_tui.runs.weights import Header
@@ -70,7 +72,7 @@ def test_18_actions_and_the_help_fit_the_smallest_screen_and_ascii_is_ascii(make
     scene.drive(make(True), script)
 
 
-def test_the_tape_holds_a_minute_and_finds_events_across_missed_views():
+def test_a_recording_holds_a_minute_and_finds_events_across_missed_views():
     recorder, view = Recorder(15), scene.view()
     for length in range(1000):
         recorder.add(msgspec.structs.replace(view, length=length, score=0))
@@ -145,12 +147,12 @@ def test_the_cursor_moves_over_the_map_by_keys_and_mouse():
 
 def test_the_dashboard_maps_the_newest_weights_and_takes_keys_meanwhile(monkeypatch):
     feed, started = scene.StillFeed(), []
-    feed.weights_file = "latest.safetensors"
+    feed.run = Run(Path("run"))
     monkeypatch.setattr(Mapper, "start", lambda self, request: started.append((self, request.path)))
 
     async def script(press):
         await press("m")
-        assert feed.sent == [Command("checkpoint")] and started[0][1] == "latest.safetensors"
+        assert feed.sent == [Command("checkpoint")] and started[0][1] == str(feed.run.latest_weights)
         started[0][0].news = Progress("Playing", 0.25)
         assert "Map ─ 25%" in await press("n")
         assert "Episode return" in await press("m")

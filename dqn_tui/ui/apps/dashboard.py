@@ -26,6 +26,7 @@ from dqn_tui.ui.panels.dialog import QUIT, DialogText, Table
 from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.viewer import PAUSE_HELP, PLAYBACK_BINDINGS, RENDER_HELP, Viewer
 
+_COMPILING = "Learning waits for torch.compile; --no-compile goes without it."
 _KEYS = (
     PAUSE_HELP,
     (".", "while paused, move the game one step"),
@@ -69,7 +70,7 @@ class Dashboard(Viewer):
         self._value = ValuePage(
             feed.recorder, lambda: feed.status.playback_speed, lambda: why_no_picture(feed.status)
         )
-        self._charts = ChartsPage(feed)
+        self._charts = ChartsPage(settings, feed)
         super().__init__((self._training, self._value, self._map, self._charts), mode, clock)
         self._settings, self._feed, self._refused = settings, feed, refused
         self.own_notice = Notice(clock(), note) if note else None
@@ -95,11 +96,8 @@ class Dashboard(Viewer):
 
     def news(self) -> News:
         status = self._feed.status
-        return News(
-            status.notices,
-            status.problem,
-            (f"On the CPU: {status.device_note}." if status.device_note else ""),
-        )
+        caveat = f"On the CPU: {status.device_note}." if status.device_note else ""
+        return News(status.notices, status.problem, _COMPILING if status.state is State.COMPILING else caveat)
 
     def hints(self) -> Hints:
         pause = (("space", "Go on"), (".", "Step")) if self._commands.paused else (("space", "Pause"),)
@@ -117,9 +115,10 @@ class Dashboard(Viewer):
         charts = (("c", "Charts"),) if self._feed.curves.scalars else ()
         if not self._in_control():
             return (*charts, ("m", "Map"), ("r", "Render"))
-        evaluate = ("e", "Train" if self._feed.status.evaluation else "Evaluate")
+        status = self._feed.status
+        evaluate = () if self._awaits_evaluation() else (("e", "Back" if status.evaluation else "Evaluate"),)
         pages = (*charts, ("v", "Value"), ("m", "Map"))
-        return (*pause, ("s", "Save"), evaluate, *pages, ("d", "Detach"), ("r", "Render"), ("+ -", "Speed"))
+        return (*pause, ("s", "Save"), *evaluate, *pages, ("d", "Detach"), ("r", "Render"), ("+ -", "Speed"))
 
     def help_keys(self) -> Table:
         if self.page is self._training:
@@ -132,6 +131,9 @@ class Dashboard(Viewer):
 
     def _in_control(self) -> bool:
         return self._feed.status.state.alive and not is_remote(self._feed.status)
+
+    def _awaits_evaluation(self) -> bool:
+        return self._feed.status.state is State.EVALUATING
 
     def _send(self, command: Command, words: str, then: Callable[[], None] = lambda: None) -> None:
         """Answer on screen now, and again when the trainer has."""
@@ -167,7 +169,9 @@ class Dashboard(Viewer):
         self._send(Command("save"), "Saving…")
 
     def action_evaluate(self) -> None:
-        if self._commands.evaluating:
+        if self._awaits_evaluation():
+            self.say("Training is waiting for this evaluation, which stays on show until it is over.")
+        elif self._commands.evaluating:
             self._send(Command("train"), "Going back to training…")
         else:
             self._send(Command("evaluate"), "Starting an evaluation…")

@@ -4,13 +4,14 @@ import math
 
 from textual.geometry import Region
 
+from dqn_tui.config.settings import Settings
 from dqn_tui.render.series import Series
 from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.pages.page import Page
 from dqn_tui.ui.panels.game import Mode
-from dqn_tui.ui.panels.progress import CurvePanel
+from dqn_tui.ui.panels.progress import CurvePanel, loss_heading
 
 _COLUMNS, _AT_ONCE = 2, 6
 _ACCENTS = (look.ORANGE, look.PURPLE, look.BLUE, look.GREEN, look.AMBER, look.BLUE)
@@ -20,14 +21,14 @@ class ChartsPage(Page):
     keys = (("← →", f"the charts before or after these, if there are more than {_AT_ONCE}"),)
     terms = (("PART/NAME", "the mean of what that part has reported, each second"),)
 
-    def __init__(self, feed: Feed) -> None:
-        self._feed, self._first = feed, 0
+    def __init__(self, settings: Settings, feed: Feed) -> None:
+        self._feed, self._loss, self._first = feed, loss_heading(settings), 0
         self.panels = self._charts = [CurvePanel(accent) for accent in _ACCENTS]
 
     def _curves(self) -> list[tuple[str, Series, float | None]]:
         curves, last = self._feed.curves, self._feed.curves.last_train
         return [
-            ("Loss", curves.loss, last.loss if last else None),
+            (self._loss, curves.loss, last.loss if last else None),
             ("Average Q", curves.average_q, last.average_q if last else None),
             *(
                 (units.printable(name), series, last.scalars.get(name) if last else None)

@@ -15,7 +15,7 @@ from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.pages.page import Page
 from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.panels.game_and_q_values import LIKELY_ACTIONS, GameAndQValues
-from dqn_tui.ui.panels.progress import CurvePanel, EpsilonPanel, ReplayPanel
+from dqn_tui.ui.panels.progress import CurvePanel, EpsilonPanel, ReplayPanel, loss_heading
 from dqn_tui.ui.panels.returns import ReturnsPanel
 
 
@@ -70,8 +70,7 @@ class TrainingPage(Page):
             self._returns.draw_evaluation(status.evaluation)
         else:
             self._returns.draw(curves)
-        loss = "KL loss" if self._settings.head == "categorical" else "Loss"
-        self._loss.draw(loss, curves.loss, train.loss if train else None)
+        self._loss.draw(loss_heading(self._settings), curves.loss, train.loss if train else None)
         self._average_q.draw("Average Q", curves.average_q, train.average_q if train else None)
         self._epsilon.draw(self._settings, resting.step, bool(status.evaluation), curves.epsilon)
         self._replay.draw(self._settings, resting)

@@ -10,8 +10,14 @@ from dqn_tui.render.series import Series
 from dqn_tui.runs.messages import Status
 from dqn_tui.text import units
 from dqn_tui.ui import look
-from dqn_tui.ui.canvas import Line, Panel, bar, on_change
+from dqn_tui.ui.canvas import Line, Panel, bar, on_change, shortened
 from dqn_tui.ui.panels.chart import ChartPanel, span
+
+_LEAST_HEADING = 12  # characters
+
+
+def loss_heading(settings: Settings) -> str:
+    return "KL loss" if settings.head == "categorical" else "Loss"
 
 
 class CurvePanel(ChartPanel):
@@ -21,11 +27,14 @@ class CurvePanel(ChartPanel):
 
     @on_change
     def draw(self, heading: str, series: Series, latest: float | None) -> None:
+        facts = [] if latest is None else [units.brief(latest)]
+        heading = shortened(
+            heading, max(_LEAST_HEADING, self.inner_width - 2 - sum(len(f) + 3 for f in facts))
+        )
         if not len(series.x):
             self.show(heading, [], self.message("Not yet"))
             return
         body = self.chart_body(Chart(line=series, x_start=series.x[0], from_zero=self._from_zero))
-        facts = [] if latest is None else [units.brief(latest)]
         self.show(heading, facts, body, [span(series.x[0], series.x[-1])])
 
 
@@ -41,7 +50,9 @@ class EpsilonPanel(ChartPanel):
         elif len(recorded.x):
             line, epsilon = recorded, float(recorded.mean[-1])
         else:
-            self.show("Epsilon", ["none"], self.message(f"{units.printable(settings.exploration)} explores"))
+            facts = [f"{settings.eval_epsilon:.2f}" if evaluating else "none"]
+            words = "Evaluating" if evaluating else f"{units.printable(settings.exploration)} explores"
+            self.show("Epsilon", facts, self.message(words))
             return
         body = self.chart_body(Chart(line=line, marks=Series().extended([now], [epsilon]), from_zero=True))
         if evaluating:

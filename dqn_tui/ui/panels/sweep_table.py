@@ -9,7 +9,7 @@ from dqn_tui.sweeps import directory
 from dqn_tui.sweeps.directory import Row
 from dqn_tui.text import units
 from dqn_tui.ui import look
-from dqn_tui.ui.canvas import Line, Panel, bar, fit, on_change
+from dqn_tui.ui.canvas import Line, Panel, bar, fit, on_change, shortened
 
 STYLES: dict[str, Style] = {
     **{str(state): style for state, style in look.STATES.items()},
@@ -38,7 +38,7 @@ class SweepTable(Panel):
             style, text = STYLES[row.state], look.STRONG if index == chosen else look.TEXT
             line = [
                 Segment(" >" if index == chosen else "  ", look.BLUE + look.STRONG),
-                Segment(f"{_shortened(units.printable(row.cell.name), name_width):{name_width}} ", text),
+                Segment(f"{shortened(units.printable(row.cell.name), name_width):{name_width}} ", text),
                 Segment(f"{row.state:{_STATE}}", style),
             ]
             if row.problem:
@@ -54,9 +54,3 @@ class SweepTable(Panel):
             ]
             body.append(line)
         self.show("Cells", [], body, [Segment(f"{chosen + 1} of {len(rows)}", look.QUIET)])
-
-
-def _shortened(name: str, width: int) -> str:
-    """The middle goes, since a name starts with the game and ends with the seed."""
-    start = width // 3
-    return name if len(name) <= width else f"{name[:start]}…{name[start + 1 - width :]}"
