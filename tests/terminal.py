@@ -24,12 +24,10 @@ class Terminal:
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", size[1], size[0], 0, 0))
         self.screen, self.output = pyte.Screen(*size), bytearray()
         self.screen.write_process_input = self.press
-        self._rate, self._lock, self._link, self._open = (
-            bytes_per_second,
-            threading.Lock(),
-            queue.SimpleQueue(),
-            True,
-        )
+        self._rate = bytes_per_second
+        self._lock = threading.Lock()
+        self._link = queue.SimpleQueue()
+        self._open = True
         inherited = {
             k: v for k, v in os.environ.items() if k not in ("COLORTERM", "NO_COLOR", "COLUMNS", "LINES")
         }

@@ -132,10 +132,8 @@ def _translate(path: Path, state: object) -> dict[str, NDArray[np.float32]]:
     tensors = {ours: state[theirs] for ours, theirs in names.items()}
     if not all(isinstance(t, torch.Tensor) and t.layout is torch.strided for t in tensors.values()):
         raise _other_network(path)
-    actions, stack = (
-        tensors["head.output.linear.bias"].numel(),
-        tensors["network.conv1.weight"].numel() // (32 * 8 * 8),
-    )
+    actions = tensors["head.output.linear.bias"].numel()
+    stack = tensors["network.conv1.weight"].numel() // (32 * 8 * 8)
     if not (0 < actions <= 18 and 0 < stack <= (FIELDS["frame_stack"].most or 0)):
         raise _other_network(path)
     arrays = {}

@@ -50,10 +50,8 @@ class Player:
 
     def use(self, q_network: QNetwork, saliency: bool, explorer: Explorer | None = None) -> None:
         self._q_network, self._explorer = copy.deepcopy(q_network).requires_grad_(False), explorer
-        self._hidden_state, self._saliency = (
-            q_network.initial_state(1),
-            saliency and _takes_floats(self._q_network),
-        )
+        self._hidden_state = q_network.initial_state(1)
+        self._saliency = saliency and _takes_floats(self._q_network)
 
     def load(self, q_network: Tensors, explorer: Tensors | None = None) -> None:
         """May be called from another thread."""

@@ -33,11 +33,9 @@ def draw(chart: Chart, width: int, height: int) -> list[list[Cell]]:
     height -= chart.events is not None
     if width < 10 or height < 1:
         return []
-    dots, line, marks = (
-        chart.dots.thinned(2 * width),
-        chart.line.thinned(2 * width),
-        chart.marks.thinned(width * 2 // 3),
-    )
+    dots = chart.dots.thinned(2 * width)
+    line = chart.line.thinned(2 * width)
+    marks = chart.marks.thinned(width * 2 // 3)
     points: dict[Role, tuple[NDArray[np.float64], NDArray[np.float64]]] = {
         "dots": (np.tile(dots.x, 2), np.concatenate([dots.low, dots.high])),
         "line": (line.x, line.mean),

@@ -71,10 +71,8 @@ class Painter:
         names = min(_NAME_WIDTH, 18 + 8 * max(map(len, self._action_names)))
         left, room = _MARGIN + names, end - _VALUE_WIDTH - _MARGIN - names
         for index, (name, share) in enumerate(zip(self._action_names, series.shares(q_values), strict=True)):
-            y, ink = (
-                _TABLE_TOP + (pitch - 12) // 2 + index * pitch,
-                (_AMBER if random else _GREEN) if index == action else 0,
-            )
+            y = _TABLE_TOP + (pitch - 12) // 2 + index * pitch
+            ink = (_AMBER if random else _GREEN) if index == action else 0
             write((">" if index == action else ""), _MARGIN, y, 12, ink)
             write(name, _MARGIN + 10, y, 12, ink)
             side[y + 3 : y + 12, left : left + room] = _QUIET * _SHADES + 1

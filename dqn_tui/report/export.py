@@ -58,10 +58,8 @@ def _runs(study: Study) -> _Rows:
 def _games(study: Study) -> _Rows:
     for variant in study.variants:
         for game, values in variant.scores().items():
-            baseline, paper = (
-                scores.baseline(game, variant.protocol),
-                scores.reference(game, variant.protocol),
-            )
+            baseline = scores.baseline(game, variant.protocol)
+            paper = scores.reference(game, variant.protocol)
             yield {
                 "agent": variant.label,
                 "game": game,

@@ -73,10 +73,8 @@ def curves(study: Study, kind: Literal["returns", "average_q"], path: Path) -> N
     columns = min(len(games), max(3, math.ceil(math.sqrt(len(games)) * 0.8)))
     scale = 2 if len(games) <= 2 else 1
     panel = np.array((_PANEL_WIDTH, _PANEL_HEIGHT)) * scale
-    width, height = (
-        max(7, columns * panel[0]),
-        math.ceil(len(games) / columns) * panel[1] + _legend_height(study),
-    )
+    width = max(7, columns * panel[0])
+    height = math.ceil(len(games) / columns) * panel[1] + _legend_height(study)
     figure = Figure((width, height))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
     axes.set_axis_off()
@@ -98,10 +96,8 @@ def curves(study: Study, kind: Literal["returns", "average_q"], path: Path) -> N
         }
         if not bands:
             continue
-        low, high = (
-            min(band.low.min() for band in bands.values()),
-            max(band.high.max() for band in bands.values()),
-        )
+        low = min(band.low.min() for band in bands.values())
+        high = max(band.high.max() for band in bands.values())
         levels = MaxNLocator(3 * scale, steps=[1, 2, 5, 10]).tick_values(low, max(high, low + 1e-3))
         last = max(1, *(band.steps[-1] for band in bands.values()))
         origin, factor = np.array((0, levels[0])), size / (last, levels[-1] - levels[0])

@@ -26,10 +26,8 @@ class Curves(NamedTuple):
         games = [row for row in rows if type(row) is metrics.Episode]
         trains = [row for row in rows if type(row) is metrics.Train]
         evaluations = [row for row in rows if type(row) is metrics.Eval]
-        game_steps, train_steps = (
-            np.array([row.step for row in games]),
-            np.array([row.step for row in trains]),
-        )
+        game_steps = np.array([row.step for row in games])
+        train_steps = np.array([row.step for row in trains])
 
         known = len(self.recent_scores)
         scores = np.array([*self.recent_scores, *(row.score for row in games)])

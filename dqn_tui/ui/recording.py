@@ -40,10 +40,8 @@ class Recorder:
 
     def add(self, view: View) -> None:
         # From differences, since a viewer that falls behind is not sent every view.
-        last, kept = (
-            self.recording.view or view,
-            self.recording.steps[1 - round(_SECONDS * self.steps_per_second) :],
-        )
+        last = self.recording.view or view
+        kept = self.recording.steps[1 - round(_SECONDS * self.steps_per_second) :]
         new_game = view.length < last.length
         step = RecordedStep(
             number=kept[-1].number + 1 if kept else 0,

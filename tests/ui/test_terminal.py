@@ -64,11 +64,9 @@ def test_training_outlives_its_dashboards_and_several_can_share_it():
     first = Terminal(*harness.flags())
     first.wait_for("TRAINING")
     pid = RUN.status().pid
-    again, no_signal, killed = (
-        Terminal(*harness.flags()),
-        Terminal("attach", controlling=False),
-        Terminal("attach"),
-    )
+    again = Terminal(*harness.flags())
+    no_signal = Terminal("attach", controlling=False)
+    killed = Terminal("attach")
     for terminal in (again, no_signal, killed):
         terminal.wait_for("lives")
     again.press("p")
@@ -123,11 +121,9 @@ def test_a_refusal_closes_the_dashboard_and_leaves_nothing():
 
 def test_a_stored_agent_is_watched_mapped_and_played_against():
     agent = harness.store_agent(frames=18_000)
-    watch, embed, play = (
-        Terminal("watch", agent),
-        Terminal("embed", agent, "--states", 100, "--epsilon", 1),
-        Terminal("play", agent),
-    )
+    watch = Terminal("watch", agent)
+    embed = Terminal("embed", agent, "--states", 100, "--epsilon", 1)
+    play = Terminal("play", agent)
     script = [
         (watch, "", "life lost"),
         (watch, "\x1b[Dg", "saliency · 0.1 s back"),

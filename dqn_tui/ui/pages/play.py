@@ -32,10 +32,8 @@ class PlayPage(Page):
     def __init__(self, paper: scores.Reference | None, first: View) -> None:
         self.paper, self.view, self.stick = paper, first, "NOOP"
         self.finished: tuple[float, ...] = ()
-        self._screen, self._standings = (
-            GameAndQValues(QValuesPanel("Advice", "> its choice")),
-            StandingsPanel(),
-        )
+        self._screen = GameAndQValues(QValuesPanel("Advice", "> its choice"))
+        self._standings = StandingsPanel()
         self.panels = (self._screen.game, self._standings, self._screen.q_values)
 
     def arrange(self, body: Region) -> layout.LargeGame:

@@ -54,11 +54,9 @@ class TrainingPage(Page):
         return self._status
 
     def draw(self, mode: Mode, now: float) -> None:
-        status, resting, recording = (
-            self._feed.status,
-            self.resting_status(now),
-            self._feed.recorder.recording,
-        )
+        status = self._feed.status
+        resting = self.resting_status(now)
+        recording = self._feed.recorder.recording
         if status.state in (State.CRASHED, State.STALLED):
             self._screen.say(status.problem, alarming=True)
         elif recording.view:

@@ -74,11 +74,9 @@ class ValuePage(Page):
         return True
 
     def draw(self, mode: Mode, now: float) -> None:
-        recording, rate, room = (
-            self._held or self._recorder.recording,
-            self._recorder.steps_per_second,
-            self._chart.steps,
-        )
+        recording = self._held or self._recorder.recording
+        rate = self._recorder.steps_per_second
+        room = self._chart.steps
         if not recording.view:
             self._screen.say(self._why_no_picture())
             self._chart.draw((), None, rate)
