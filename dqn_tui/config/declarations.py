@@ -69,11 +69,6 @@ def base_names(node: ast.ClassDef) -> list[str]:
 
 def declare(node: ast.ClassDef, bases: Sequence[Declaration], file: str) -> Declaration:
     name, fields = "", {key: field for base in reversed(bases) for key, field in base.fields.items()}
-    if any((base.kind, base.name) == ("exploration", "noisy") for base in bases):
-        raise UserError(
-            f"{file}, line {node.lineno}: only --exploration noisy makes the weights noisy, so {node.name} "
-            "would not explore; derive it from another explorer."
-        )
     for target, value in _assignments(node):
         where = f"{file}, line {value.lineno}"
         fields.pop(target, None)  # a plain value fixes a setting that was inherited
@@ -82,7 +77,9 @@ def declare(node: ast.ClassDef, bases: Sequence[Declaration], file: str) -> Decl
             if not re.fullmatch(r"[A-Za-z][\w-]{0,39}", name, re.ASCII):
                 raise UserError(f'{where}: a part\'s name is one word in quotes, such as "my_network".')
         elif _is_setting(value):
-            if target in COMMON or target in _RESERVED:
+            # A part that has `noise_scale` makes the weights noisy, which is for `Noisy` and its heirs.
+            claims_noise = target == "noise_scale" and not any(target in base.fields for base in bases)
+            if target in COMMON or target in _RESERVED or (claims_noise and node.name != "Noisy"):
                 raise UserError(f"{where}: dqn-tui uses the name {target} itself; rename the setting.")
             if not re.fullmatch(r"(?!no_)[a-z][a-z\d_]*", target, re.ASCII):
                 raise UserError(

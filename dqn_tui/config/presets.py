@@ -99,12 +99,17 @@ def overlay(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, 
     for switch, (kind, on, off) in SWITCHES.items():
         if kind in changes and switch not in changes:
             merged.pop(switch, None)
-        elif switch in changes and kind not in changes and (changes[switch] or merged.get(kind) == on):
+        elif switch in changes and kind not in changes and (changes[switch] or _is_on(merged, switch)):
             merged[kind] = on if changes[switch] else off
     holds = changes.get("hold_max_steps", 1) > 1 and "exploration" not in changes
     if holds and merged.get("exploration") == "epsilon_greedy":
         merged["exploration"] = "held"
     return merged
+
+
+def _is_on(values: Mapping[str, Any], switch: str) -> bool:
+    kind, on, _ = SWITCHES[switch]
+    return values.get(kind) in (on, f"{on}_epsilon")
 
 
 def _usual(preset: str) -> dict[str, Any]:
@@ -223,9 +228,10 @@ def _conflicts(s: Settings) -> Iterator[str]:
 
 
 def _contradictions(values: Mapping[str, Any], settings: Settings) -> Iterator[str]:
-    for switch, (kind, on, _) in SWITCHES.items():
-        if switch in values and values[switch] != ((part := getattr(settings, kind)) == on):
-            yield f"{typed(switch, values[switch])} contradicts {typed(kind, part)}; leave one out."
+    chosen = settings.values()
+    for switch, (kind, _, _) in SWITCHES.items():
+        if switch in values and values[switch] != _is_on(chosen, switch):
+            yield f"{typed(switch, values[switch])} contradicts {typed(kind, chosen[kind])}; leave one out."
 
 
 def _idle(values: Mapping[str, Any], settings: Settings, known: Catalogue) -> Iterator[str]:

@@ -54,21 +54,20 @@ def settle(agent: Agent) -> None:
 
 def compile_ahead(agent: Agent, updates: int, torch_threads: int) -> Future[None]:
     """Compile in a thread, on a copy. The code that results serves the agent itself."""
-    scratch = copy.deepcopy(agent, {id(agent.replay): copy.copy(agent.replay)})  # the replay is only read
+    # The replay is only read, so its tensors are shared.
+    copies = [copy.deepcopy(agent, {id(agent.replay): copy.copy(agent.replay)})]
     done: Future[None] = Future()
 
     def work() -> None:
         try:
             hardware.tune_thread(torch_threads)
-            if agent.device.type == "cuda":
-                torch.cuda.set_device(agent.device)
-            install(scratch)
-            _exercise(scratch, updates)
+            _exercise(copies.pop(), updates)
         except Exception as error:
             logging.getLogger("dqn_tui").info("Compiling failed.", exc_info=True)
             done.set_exception(error.with_traceback(None))
         else:
             done.set_result(None)
+        threading.Event().wait()  # if this thread ended, torch 2.11 could crash in the next backward pass
 
     threading.Thread(target=work, name="compiler", daemon=True).start()
     return done
@@ -76,6 +75,9 @@ def compile_ahead(agent: Agent, updates: int, torch_threads: int) -> Future[None
 
 def _exercise(agent: Agent, updates: int) -> None:
     settings, replay = agent.settings, agent.replay
+    if agent.device.type == "cuda":
+        torch.cuda.set_device(agent.device)
+    install(agent)
     agent.q_values(agent.online.blank_stacks(settings.envs), torch.zeros(settings.envs, dtype=torch.bool))
     draws = draw(np.random.default_rng(0), updates, settings.batch_size).to(replay.device)
     batches = replay.sample(draws, torch.zeros((), device=replay.device))

@@ -64,7 +64,7 @@ FAULTS = {
     "default within the limits": NETWORK + " depth = setting(0, 'layers', 1, 5)  # here",
     "choices only for text": NETWORK + " depth = setting(1, choices=(1, 2))  # here",
     "belongs directly in the class": NETWORK + "class Mixin:\n depth = setting(2)  # here",
-    "would not explore": at_class(EXPLORER).replace("EpsilonGreedy", "Noisy"),
+    "uses the name noise_scale": NETWORK + " noise_scale = setting(0.1)  # here",
 }
 
 
