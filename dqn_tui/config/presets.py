@@ -62,6 +62,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "network": "impala",
         "head": "iqn",
         "exploration": "noisy_epsilon",
+        "epsilon_end": 0.01,
         "dueling": True,
         "return_steps": 3,
         "prioritised_replay": True,

@@ -6,9 +6,11 @@ from dqn_tui.dqn.parts import setting
 
 
 class NoisyEpsilon(Noisy):
+    """The decay is counted from step 0, so some of it has passed when the warm-up ends."""
+
     name = "noisy_epsilon"
-    epsilon_start: float = setting(1.0, "exploration before the decay", 0, 1)
-    epsilon_end: float = setting(0.01, "exploration after the decay", 0, 1)
+    epsilon_start: float = setting(1.0, "exploration when the warm-up ends", 0, 1)
+    epsilon_end: float = setting(0.1, "exploration after the decay", 0, 1)
     epsilon_time_constant_steps: int = setting(2_000_000, "steps in which epsilon falls by a factor of e", 1)
     epsilon_off_steps: int = setting(25_000_000, "the step from which epsilon is 0", 0)
 
