@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 from unittest import mock
 
-import numpy as np
 import pytest
 import torch
 
@@ -60,6 +59,7 @@ VARIANTS = {
     },
 }
 started = []
+_emulators = {}
 
 
 def _small(changes):
@@ -145,6 +145,19 @@ def emulator_for(settings):
     return Emulator(
         settings.game, Protocol.of(settings, settings.max_game_frames), settings.frame_stack, settings.envs
     )
+
+
+def shared_emulator(settings):
+    """Loading a game is slow, so loops that play one after another can use the same emulator."""
+    key = (
+        settings.game,
+        Protocol.of(settings, settings.max_game_frames),
+        settings.frame_stack,
+        settings.envs,
+    )
+    if key not in _emulators:
+        _emulators[key] = emulator_for(settings)
+    return _emulators[key]
 
 
 def hardware_for(settings):

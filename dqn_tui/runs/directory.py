@@ -39,11 +39,8 @@ class Run:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config, self.log = path / "config.toml", path / "train.log"
-        self.metrics, self.status_file, self.lock = (
-            path / "metrics.jsonl",
-            path / "status.json",
-            path / "lock",
-        )
+        self.metrics, self.status_file = path / "metrics.jsonl", path / "status.json"
+        self.lock = path / "lock"
         self.checkpoints, self.replay = path / "checkpoints", path / "replay"
         self.events, self.final_evaluation = path / "tensorboard", path / "evaluation.json"
         self.plugins = path / "plugins"

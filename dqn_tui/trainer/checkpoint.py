@@ -118,10 +118,8 @@ class Checkpoints:
         self._store.prune(self._kept.values())
 
     def _write_weights(self, path: Path, copy: WeightsCopy, evaluation_mean: float | None = None) -> None:
-        header, arrays = (
-            state.weights_header(self._settings, self._actions, copy, self._parent),
-            copy.arrays(),
-        )
+        header = state.weights_header(self._settings, self._actions, copy, self._parent)
+        arrays = copy.arrays()
         state.check_finite(arrays)
         tensorfile.write(path, msgspec.structs.replace(header, evaluation_mean=evaluation_mean), arrays)
 

@@ -60,6 +60,10 @@ class History:
     def add_evaluation(self, copy: WeightsCopy, mean: float, scores: Sequence[float]) -> None:
         self._writer.add(metrics.Eval(copy.step, round(copy.seconds, 3), mean, tuple(scores)))
 
+    def stop_average_q(self) -> None:
+        """Once the network has failed, running it again would keep the last row from being written."""
+        self._average_q_due = math.inf
+
     def _stamp(self) -> tuple[int, float]:
         return self._loop.step, round(self.seconds, 3)
 

@@ -48,10 +48,8 @@ def start(run: Run, settings: Settings, reporter: Reporter) -> Started:
     reporter.server.publish(player.start(Stream.PLAYER.entropy(settings.seed, step), settings.eval_epsilon))
 
     agent = placement.make_agent(settings, precision.move(online, host.device, host.dtype))
-    loop, position = (
-        Loop(agent, checkpoints.journal),
-        saved.header.history if saved else state.HistoryPosition(),
-    )
+    loop = Loop(agent, checkpoints.journal)
+    position = saved.header.history if saved else state.HistoryPosition()
     if saved:
         checkpoints.restore(loop, saved, reporter.notify)
     accelerator, history = Accelerator(loop, host, reporter.notify), History(run, loop, position)

@@ -114,10 +114,8 @@ def put_back(loop: Loop, header: Header, arrays: Mapping[str, NDArray[Any]]) -> 
 
 
 def put_back_rows(loop: Loop, rows: Rows) -> None:
-    replay, fields = (
-        loop.agent.replay,
-        (rows.screens, rows.actions, rows.learning_rewards, rows.terminals, rows.lengths),
-    )
+    replay = loop.agent.replay
+    fields = (rows.screens, rows.actions, rows.learning_rewards, rows.terminals, rows.lengths)
     for piece in zip(
         *(torch.from_numpy(field).to(replay.device).split(replay.window) for field in fields), strict=True
     ):

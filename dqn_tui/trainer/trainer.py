@@ -95,6 +95,7 @@ class Trainer:
         """Memory that has run out, or a part's fault, costs no training."""
         try:
             torch.cuda.empty_cache()
+            self._history.stop_average_q()
             self._saver.save_now()
         except Exception:
             logging.getLogger("dqn_tui").exception("Saving before the end failed too.")
@@ -116,10 +117,8 @@ class Trainer:
         )
 
     def _begin_evaluation(self) -> Job:
-        self._history.evaluated_step, arrays = (
-            self._loop.step,
-            transfer.snapshot(self._loop.agent.online.state_dict()),
-        )
+        self._history.evaluated_step = self._loop.step
+        arrays = transfer.snapshot(self._loop.agent.online.state_dict())
         return self._evaluations.begin(WeightsCopy(self._loop.step, self._history.seconds, arrays))
 
     def _conclude(self, job: Job) -> None:

@@ -86,8 +86,8 @@ def test_a_trainer_that_died_shows_the_cause_in_its_log():
 
 
 def test_a_run_of_a_newer_format_is_refused_by_name():
-    run = leave(format_version=2)
-    with pytest.raises(UserError, match=r"status\.json has format version 2"):
+    run = leave(format_version=3)
+    with pytest.raises(UserError, match=r"status\.json has format version 3"):
         launch.resume(run, {})
 
 

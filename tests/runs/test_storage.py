@@ -6,6 +6,7 @@ import safetensors.numpy
 
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.architecture import Architecture
+from dqn_tui.config.settings import Settings
 from dqn_tui.runs import chunks, files, metrics, tensorfile, weights
 from dqn_tui.text.errors import Damaged, UserError
 
@@ -29,14 +30,15 @@ def test_every_flipped_byte_and_every_cut_is_found_and_named(stored):
         flipped = whole[:index] + bytes([whole[index] ^ 1]) + whole[index + 1 :]
         for damaged in (flipped, whole[:index]):
             stored.write_bytes(damaged)
-            with pytest.raises(Damaged, match=r"w\.safetensors"):
+            with pytest.raises(UserError, match=r"w\.safetensors") as refusal:
                 weights.read(stored)
+            assert isinstance(refusal.value, Damaged) or b'"dqn_tui_format":"3"' in damaged
 
 
 def test_a_newer_format_is_refused_by_name(stored, monkeypatch):
-    monkeypatch.setattr(tensorfile, "FORMAT_VERSION", 2)
+    monkeypatch.setattr(tensorfile, "FORMAT_VERSION", 3)
     tensorfile.write(stored, HEADER, {})
-    with pytest.raises(UserError, match=r"w\.safetensors has format version 2 .* upgrade") as refusal:
+    with pytest.raises(UserError, match=r"w\.safetensors has format version 3 .* upgrade") as refusal:
         weights.read(stored)
     assert not isinstance(refusal.value, Damaged)
 
@@ -52,21 +54,17 @@ def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(stored):
 def test_chunks_come_back_and_only_those_needed_stay(tmp_path):
     rng, store, added = np.random.default_rng(0), chunks.ChunkStore(tmp_path, rows_kept=4), []
     for _ in range(5):
-        shapes = {"u1": (1, 2, 84, 84)}, dict.fromkeys(["u1", "f4", "?", "i4"], (1, 2))
-        rows = [
-            chunks.Rows(*(rng.integers(9, size=s).astype(k) for d in shapes for k, s in d.items()))
-            for _ in range(3)
-        ]
+        fields = [((2, 84, 84), "u1"), *((2, kind) for kind in ("u1", "f4", "?", "i4", "f4"))]
+        rows = [[rng.integers(9, size=shape).astype(kind) for shape, kind in fields] for _ in range(3)]
         added += rows
         store.add(rows)
-        store.flush()
+        store.flush(also_keep=[])
         store.prune(also_keep=[])
     assert [(chunk.start, chunk.end) for chunk in store.chunks] == [(9, 12), (12, 15)]
     assert len(list(tmp_path.iterdir())) == 2
-    for field, original in zip(
-        chunks.read(tmp_path, store.chunks[0]), zip(*added[9:12], strict=True), strict=True
-    ):
-        np.testing.assert_array_equal(field, np.concatenate(original), strict=True)
+    read = chunks.read(tmp_path, store.chunks[0], Settings(game="Pong"))
+    for field, original in zip(read, zip(*added[9:12], strict=True), strict=True):
+        np.testing.assert_array_equal(field, np.stack(original), strict=True)
 
 
 def episode(step):

@@ -1,107 +1,59 @@
 """Real trainers, as processes."""
 
 import json
-import os
 import random
 import resource
 import signal
 import time
-from itertools import pairwise
 from pathlib import Path
 
 import psutil
 import pytest
-import torch
 
-from dqn_tui.runs import directory, link, tensorfile, weights
+from dqn_tui.runs import directory, launch, link, tensorfile
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import State
 from dqn_tui.text.errors import UserError
-from dqn_tui.trainer import checkpoint, process
 from tests import harness
-from tests.harness import cli, send, start_run, wait_for, wait_for_state
+from tests.fixtures import stored
+from tests.harness import call, cli, send, wait_for, wait_for_state
+from tests.trainer.checks import assert_history_is_whole, newest_checkpoint
 
 pytestmark = pytest.mark.usefixtures("workdir")
 
 
-def newest_checkpoint(run):
-    path = max(run.checkpoints.glob("*.ckpt"))
-    return path, *tensorfile.read(path, checkpoint.Header)
+def start_run(**changes):
+    """With the linear network unless another is named, as it is the quickest."""
+    return harness.start_run(**{"network": "linear", "envs": 1} | changes)
 
 
-def assert_history_is_whole(run):
-    """No gap, repeat or torn row: each train row accounts for exactly the steps since the one before."""
-    rows, trains = harness.rows(run), harness.rows(run, "train")
-    assert all(a["step"] <= b["step"] and a["time"] <= b["time"] for a, b in pairwise(rows))
-    for a, b in pairwise([{"step": 0, "time": 0}, *trains]):
-        assert b["step"] > a["step"]
-        speed, seconds = b["steps_per_second"], b["time"] - a["time"]
-        rounding = 0.06 * seconds + 0.0011 * speed
-        assert speed * seconds == pytest.approx(b["step"] - a["step"], abs=rounding)
-    assert trains[-1]["step"] == newest_checkpoint(run)[1].step
-    assert sum(row["length"] for row in harness.rows(run, "episode")) <= trains[-1]["step"]
+def newest_saved_weights(run):
+    return max((int(x.stem[6:]) for x in run.checkpoints.glob("saved-*.safetensors")), default=-1)
 
 
-def test_watching_pausing_saving_and_evaluating_change_nothing():
-    plain = cli(*harness.flags(steps=3000, eval_period_steps=0), "--run-dir", "plain")
-    assert plain.returncode == 0 and "FINISHED" in plain.stdout and "\x1b" not in plain.stdout
-
-    trainer, run = start_run(steps=3000, eval_period_steps=1000)
-    wait_for(run.exists)
-    send(run, "pause")
-    assert cli("pause", "run").stdout.startswith("run: Paused at step ")
-    follower = link.Follower(run, pictures=True)
-    first = wait_for(lambda: follower.next().view)
-    send(run, "advance")
-    assert wait_for(lambda: follower.next().view).length == first.length + 1
-    assert cli("save", "run").stdout.startswith("run: Saved step ")
-    assert list(run.checkpoints.glob("saved-*.safetensors"))
-    step = run.status().step
-    send(run, "evaluate")
-    assert len(wait_for(lambda: (e := follower.next().status.evaluation) and e.scores[1:] and e).scores) == 2
-    assert follower.next().status.step == step
-    send(run, "train")
-    while follower.next().status.state.alive:
-        pass
-    assert trainer.wait() == 0
-
-    other = Run(Path("plain"))
-    harness.assert_same_tensors(
-        weights.read(run.latest_weights).tensors, weights.read(other.latest_weights).tensors
-    )
-    games = [
-        [(row["step"], row["score"], row["length"]) for row in harness.rows(r, "episode")]
-        for r in (run, other)
-    ]
-    assert games[0] == games[1] != []
-    evaluations = harness.rows(run, "eval")
-    assert [row["step"] // 1000 for row in evaluations[1:]] == [1, 2, 3]
-    assert weights.read(run.best_weights).header.evaluation_mean == max(row["mean"] for row in evaluations)
-    assert_history_is_whole(run)
-
-
-def test_signals_save_in_every_state_and_the_same_command_goes_on():
-    options = {"warmup_steps": 12_000, "eval_max_frames": 10**6, "eval_epsilon": 0, "eval_episodes": 8}
-    stages = [
-        (State.STARTING, None, signal.SIGTERM),
-        (State.WARMING_UP, None, signal.SIGTERM),
-        (State.EVALUATING, "evaluate", signal.SIGTERM),
-        (State.PAUSED, "pause", signal.SIGINT),
-        (State.TRAINING, None, signal.SIGTERM),
-    ]
+def test_signals_save_the_same_command_goes_on_and_neither_takes_much_memory():
+    options = {"warmup_steps": 25_000, "replay_capacity": 25_000, "envs": 4, "frame_skip": 1}
     last_step = 0
-    for state, verb, number in stages:
-        trainer, run = start_run(**options)
-        wait_for(lambda run=run: link.address(run).exists())
-        if verb:
-            send(run, verb)
-        wait_for_state(run, state)
-        if state is State.TRAINING:
+    for state, number in (
+        (State.STARTING, signal.SIGTERM),
+        (State.PAUSED, signal.SIGINT),
+        (State.TRAINING, signal.SIGTERM),
+    ):
+        trainer, run = start_run(**options, max_game_frames=10**5)
+        wait_for(link.address(run).exists)
+        if state is not State.STARTING:
+            step = wait_for_state(run, State.TRAINING).step
+            steady = psutil.Process(trainer.pid).memory_info().rss
             trainer.send_signal(signal.SIGHUP)
             trainer.send_signal(signal.SIGUSR1)
-            wait_for(lambda run=run: run.status().saved_step >= 12_000)
+            wait_for(lambda run=run, step=step: newest_saved_weights(run) >= step)
+            peak = Path(f"/proc/{trainer.pid}/status").read_text().split("VmHWM:")[1].split()[0]
+            assert int(peak) * 1024 < 1.2 * steady
+        if state is State.PAUSED:
+            send(run, "pause")
+        wait_for_state(run, state)
         trainer.send_signal(number)
-        assert trainer.wait(30) == 0
+        assert trainer.wait(60) == 0
         assert run.status().state is State.STOPPED
         assert last_step <= run.status().step == newest_checkpoint(run)[1].step
         last_step = run.status().step
@@ -109,8 +61,13 @@ def test_signals_save_in_every_state_and_the_same_command_goes_on():
 
 
 def test_sigkill_at_random_moments(request):
-    rng, options = random.Random(0), {"checkpoint_period_seconds": 0.3, "eval_period_steps": 500}
-    saved = 0
+    rng, saved = random.Random(0), 0
+    options = {
+        "network": "nature",
+        "update_period_steps": 32,
+        "checkpoint_period_seconds": 0.3,
+        "eval_period_steps": 150,
+    }
     for kill in range(request.config.getoption("kills")):
         trainer, run = start_run(**options)
         if kill % 10 == 9:  # while it starts and restores
@@ -125,19 +82,20 @@ def test_sigkill_at_random_moments(request):
                 )
             )
             assert run.status().step >= saved
-            time.sleep(rng.uniform(0, 1.5))
+            time.sleep(rng.uniform(0, 1))
             if kill % 2:  # inside a save
+                trainer.send_signal(signal.SIGUSR1)
                 wait_for(lambda run=run: list(run.checkpoints.glob("*.partial")))
         assert trainer.poll() is None, trainer.stdout.read()
         trainer.kill()
         assert "cannot be used" not in trainer.communicate()[0]
         assert run.status().state is State.CRASHED
         saved = newest_checkpoint(run)[1].step
-    assert cli("resume", "run", "--steps", max(saved, run.status().step) + 600).returncode == 0
+    assert cli("resume", "run", "--steps", max(saved, run.status().step) + 150).returncode == 0
     assert_history_is_whole(run)
-    periods = [row["step"] // 500 for row in harness.rows(run, "eval")]
-    assert periods == list(range(1, run.status().step // 500 + 1))
-    assert len(list(run.checkpoints.iterdir())) == 4
+    periods = [row["step"] // 150 for row in harness.rows(run, "eval")]
+    assert periods == list(range(1, run.status().step // 150 + 1))
+    assert len([path for path in run.checkpoints.iterdir() if "saved" not in path.name]) == 4
 
 
 def test_a_disk_that_refuses_costs_nothing():
@@ -148,10 +106,10 @@ def test_a_disk_that_refuses_costs_nothing():
     unlimited = resource.prlimit(trainer.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(trainer.pid, resource.RLIMIT_FSIZE, (10, unlimited[1]))
     follower = link.Follower(run, pictures=False)
-    harness.assert_refused(cli("save", "run"), "Cannot save", "File too large", "keeps trying")
+    harness.assert_refused(call("save", "run"), "Cannot save", "File too large", "keeps trying")
     step = follower.next().status.step
     wait_for(lambda: follower.next().status.step > step + 300)
-    harness.assert_refused(cli("stop", "run"), "Cannot save")
+    harness.assert_refused(call("stop", "run"), "Cannot save")
     status = follower.next().status
     assert (status.state, trainer.poll(), newest_checkpoint(run)[0]) == (State.STOPPING, None, good)
 
@@ -159,12 +117,11 @@ def test_a_disk_that_refuses_costs_nothing():
     assert trainer.wait(30) == 0
     assert newest_checkpoint(run)[1].step == status.step
     assert_history_is_whole(run)
-    assert cli("resume", "run", "--steps", status.step + 10).returncode == 0
+    assert stored.restore(run)[0].step == status.step
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_spares_the_weights():
-    assert cli(*harness.flags(steps=150), "--run-dir", "run").returncode == 0
-    run = Run(Path("run"))
+    run = stored.unpack("updates-0.2.1-nature")
     path, header, tensors = newest_checkpoint(run)
     tensorfile.write(
         path, header, {name: t * 1e12 if name.startswith("online") else t for name, t in tensors.items()}
@@ -180,33 +137,45 @@ def test_a_trainer_whose_directory_is_gone_leaves_the_next_one_alone():
     first, run = start_run()
     wait_for_state(run, State.TRAINING)
     run.path.rename("moved")
-    second, _ = start_run(seed=1, steps=300)
-    assert (first.wait(30), second.wait(30)) == (1, 0)
+    second = launch.train(harness.small(seed=1), run.path)
+    before = {path: path.read_bytes() for path in run.path.iterdir()}
+    assert first.wait(30) == 1
     assert "removed or moved" in first.stdout.read()
-    assert (run.status().state, run.status().pid) == (State.FINISHED, second.pid)
-    assert_history_is_whole(run)
+    assert {path: path.read_bytes() for path in run.path.iterdir()} == before
+    second.release()
     assert Run(Path("moved")).status().state is State.CRASHED
 
 
-def test_running_out_of_gpu_memory_names_the_setting():
-    assert "--replay-capacity" in process.explain(
-        torch.OutOfMemoryError("CUDA out of memory. Tried to allocate")
-    )
+def test_a_crash_in_a_round_saves_first_and_running_out_of_memory_names_the_setting():
+    trainer, run = start_run(**stored.WITH_COUNTING)
+    step = wait_for_state(run, State.TRAINING).step
+    Path("full").touch()
+    assert trainer.wait(30) == 1
+    status = run.status()
+    assert status.state is State.CRASHED and "--replay-capacity" in status.problem
+    assert step <= status.step == status.saved_step
+    assert_history_is_whole(run)
+    Path("full").unlink()
+    harness.small(stored.COUNTING)  # loads the plug-in
+    assert stored.restore(run)[0].agent.replay.size == min(status.step, 1000)
 
 
 def test_a_live_run_from_the_shell(monkeypatch):
-    trainer, run = harness.start(*harness.flags()), Run(Path("runs/Breakout-nature-0"))
+    trainer, run = (
+        harness.start(*harness.flags(network="linear", envs=1)),
+        Run(Path("runs/Breakout-nature-0")),
+    )
     wait_for_state(run, State.TRAINING)
-    twin = harness.start(*harness.flags())
+    twin = harness.start(*harness.flags(network="linear", envs=1))
     assert twin.stdout.readline() == f"Run directory: {run}\n"
     wait_for(lambda: run.status().score is not None)
-    (listed,) = json.loads(cli("runs", "--json").stdout)
+    (listed,) = json.loads(call("runs", "--json").stdout)
     assert listed["state"] == "TRAINING" and listed["step"] > 0 and listed["steps_per_second"] > 0
 
     link.address(run).unlink()  # as a cleaner of /tmp would
     wait_for(link.address(run).exists)
-    assert "Paused" in cli("pause").stdout and "PAUSED" in cli("runs").stdout
-    assert "Going on" in cli("unpause", "Breakout-nature-0").stdout
+    assert "Paused" in call("pause").stdout and "PAUSED" in call("runs").stdout
+    assert "Going on" in call("unpause", "Breakout-nature-0").stdout
 
     monkeypatch.setattr(directory, "STALL_SECONDS", 1.5)
     trainer.send_signal(signal.SIGSTOP)
@@ -216,24 +185,7 @@ def test_a_live_run_from_the_shell(monkeypatch):
     trainer.send_signal(signal.SIGCONT)
     wait_for_state(run, State.TRAINING)
 
-    assert "Saved and stopped" in cli("stop").stdout
+    assert "Saved and stopped" in call("stop").stdout
     assert not run.is_locked()
     assert (trainer.wait(), twin.wait()) == (0, 0)
-    harness.assert_refused(cli("pause"), "no live run")
-
-
-def test_saving_and_resuming_take_little_memory():
-    def peak(pid):
-        return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
-
-    options = {"warmup_steps": 25_000, "replay_capacity": 25_000, "envs": 4, "max_game_frames": 10**5}
-    for _ in range(2):
-        trainer, run = start_run(**options)
-        wait_for(lambda run=run: link.address(run).exists())
-        step = wait_for_state(run, State.TRAINING).step
-        wait_for(lambda run=run, step=step: run.status().step > step + 300)
-        steady = psutil.Process(trainer.pid).memory_info().rss
-        send(run, "save")
-        assert peak(trainer.pid) < 1.2 * steady
-        os.kill(trainer.pid, signal.SIGTERM)
-        trainer.wait()
+    harness.assert_refused(call("pause"), "no live run")

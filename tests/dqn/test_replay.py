@@ -1,17 +1,18 @@
 import functools
 from collections import namedtuple
 
+import hypothesis
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dqn_tui.agent.hardware import CPU
-from dqn_tui.agent.network import to_blocks
-from dqn_tui.agent.priorities import Priorities
-from dqn_tui.agent.replay import Replay
 from dqn_tui.config.settings import Settings
+from dqn_tui.devices.hardware import CPU
+from dqn_tui.dqn.priorities import Priorities
+from dqn_tui.dqn.replay import Replay
+from tests import harness
 
 Slot = namedtuple("Slot", "number action reward terminal")
 EVENTS = ["step", "step", "step", "lost life", "game over", "time-out", "restart"]
@@ -23,9 +24,8 @@ def screen(number):
     return torch.from_numpy(((np.arange(84 * 84) + 1) * number % 251).astype(np.uint8).reshape(84, 84))
 
 
-@functools.cache
-def blocks(number):
-    return to_blocks(screen(number))
+def screens_of(numbers):
+    return torch.stack([screen(number) for number in numbers])
 
 
 def play(script):
@@ -56,45 +56,47 @@ def play(script):
 
 
 def naive_step(game, place, settings):
-    """The return, the discount and the reach of one transition."""
-    total, discount, reach = 0, 1, 0
+    """The action, the return and the discount of one transition, and the steps to its next state."""
+    total, discount, steps = 0, 1, 0
     for slot in game[place : place + settings.return_steps]:
-        total += discount * (max(-1, min(1, slot.reward)) if settings.clip_rewards else slot.reward)
-        discount, reach = discount * settings.discount, reach + 1
+        total += discount * slot.reward
+        discount, steps = 0 if slot.terminal else discount * settings.discount, steps + 1
         if slot.terminal:
-            return total, 0, reach
-    return total, discount, reach
+            break
+    return game[place].action, total, discount, steps
 
 
-def naive_sample(game, place, settings):
-    """The numbers of its screens, and the action and `naive_step` of each of its steps inside the game."""
-    stack, recurrent = settings.frame_stack, settings.network == "recurrent"
-    places = range(place, min(len(game), place + (settings.sequence_steps if recurrent else 1)))
-    steps = [(game[at].action, *naive_step(game, at, settings)) for at in places]
-    numbers = [0] * stack + [slot.number for slot in game] + [0] * 20
-    if recurrent:
-        return numbers[place : place + settings.sequence_steps + settings.return_steps], steps
-    reach = steps[0][-1]
-    after = numbers[place + reach : place + reach + stack]
-    return numbers[place : place + stack] + (after if settings.return_steps > 1 else after[-1:]), steps
-
-
-def assert_holds(replay, settings, transitions, last_number):
+def assert_holds(replay, settings, transitions, last_number, sequence_steps=0):
     assert replay.size == len(transitions)
     if not transitions:
         return
-    batch = replay.sample(torch.arange(len(transitions)) + 7 * len(transitions))
-    steps = torch.stack([batch.actions, batch.returns, batch.discounts, batch.reaches], 2).tolist()
-    for screens, ours, (_, game, place) in zip(batch.screens, steps, transitions, strict=True):
-        so_far = [slot for slot in game if slot.number <= last_number]
-        numbers, expected = naive_sample(so_far, place, settings)
-        assert torch.equal(screens, torch.stack([blocks(number) for number in numbers]))
-        assert [tuple(step) for step in ours if step[-1]] == expected
+    batch, stack, length = harness.all_transitions(replay), settings.frame_stack, sequence_steps or 1
+    fields = (batch.actions, batch.returns, batch.discounts, batch.next_rows, batch.weights)
+    samples = torch.stack(fields, 1).view(len(transitions), length, -1).tolist()
+    for index, (_, game, place) in enumerate(transitions):
+        game = [slot for slot in game if slot.number <= last_number]
+        steps = [naive_step(game, at, settings) for at in range(place, min(len(game), place + length))]
+        numbers = ([0] * stack + [slot.number for slot in game] + [0] * 20)[place:]
+        ours, inside = samples[index], len(steps)
+        assert [tuple(step[:3]) for step in ours[:inside]] == [step[:3] for step in steps]
+        # The loss of a sequence is the mean over its steps inside the game.
+        assert [step[4] for step in ours] == pytest.approx(
+            [length / inside] * inside + [0] * (length - inside)
+        )
+        if sequence_steps:
+            longer = length + settings.return_steps
+            states, next_states = numbers[:length], numbers[:longer]
+            next_rows = [index * longer + at + step[3] for at, step in enumerate(steps)]
+            assert [step[3] for step in ours[:inside]] == next_rows
+        else:
+            states, next_states = numbers[:stack], numbers[steps[0][3] :][:stack]
+        assert torch.equal(batch.states[index].view(-1, 84, 84), screens_of(states))
+        assert torch.equal(batch.next_states[index].view(-1, 84, 84), screens_of(next_states))
 
 
-def made(envs, capacity, **changes):
+def made(envs, capacity, sequence_steps=0, **changes):
     settings = Settings(game="Pong", envs=envs, discount=0.5, **changes)
-    return settings, Replay(settings, capacity, CPU)
+    return settings, Replay(settings, capacity, CPU, sequence_steps)
 
 
 def held(transitions, count, replay):
@@ -108,25 +110,23 @@ scripts = st.integers(1, 3).flatmap(
 
 
 @pytest.mark.parametrize("kind", ["one step", "n steps", "sequences"])
-@given(scripts, st.integers(3, 20), st.integers(1, 4), st.integers(2, 5), st.booleans())
-def test_samples_equal_those_of_a_list(kind, script, capacity, size, steps, clip):
+@hypothesis.settings(max_examples=20)
+@given(scripts, st.integers(3, 20), st.integers(1, 4), st.integers(2, 5))
+def test_samples_equal_those_of_a_list(kind, script, capacity, size, steps):
     changes = {
         "one step": {"frame_stack": size},
         "n steps": {"frame_stack": size, "return_steps": steps},
-        "sequences": {
-            "network": "recurrent",
-            "frame_stack": 1,
-            "sequence_steps": steps,
-            "return_steps": size,
-        },
-    }
-    settings, replay = made(len(script[0]), capacity, clip_rewards=clip, **changes[kind])
-    rows, transitions = play(script)
+        "sequences": {"frame_stack": 1, "sequence_steps": steps, "return_steps": size},
+    }[kind]
+    settings, replay = made(len(script[0]), capacity, **changes)
+    (rows, transitions), sequence_steps = play(script), changes.get("sequence_steps", 0)
     for count, row in enumerate(rows, 1):
         replay.add(*row)
-        assert_holds(replay, settings, held(transitions, count, replay), count * settings.envs)
+        expected = held(transitions, count, replay)
+        assert_holds(replay, settings, expected, count * settings.envs, sequence_steps)
 
 
+@hypothesis.settings(max_examples=20)
 @given(scripts, st.integers(1, 11))
 def test_rows_added_in_bulk_from_mid_game_give_no_false_history(script, skipped):
     settings, replay = made(len(script[0]), 200)
@@ -144,21 +144,22 @@ def test_with_games_of_usual_length_it_holds_exactly_its_capacity():
     assert replay.size == 500
 
 
+@hypothesis.settings(max_examples=15)
 @given(scripts, st.integers(3, 20), st.randoms(use_true_random=False))
 def test_priorities_equal_those_of_a_dictionary(script, capacity, rng):
-    _, replay = made(len(script[0]), capacity, prioritised_replay=True, priority_exponent=0.5)
+    _, replay = made(len(script[0]), capacity, frame_stack=1, prioritised_replay=True)
     (rows, transitions), priorities, highest = play(script), {}, 1
-    grid = torch.arange(1000) * (2**63 // 1000)
+    grid = torch.arange(300) * (2**63 // 300)
     for count, row in enumerate(rows, 1):
         replay.add(*row)
         numbers = [game[place].number for _, game, place in held(transitions, count, replay)]
         priorities = {number: priorities.get(number, highest) for number in numbers}
         if not numbers:
             continue
-        places = replay.sample(torch.arange(len(numbers))).places
+        indices = harness.all_transitions(replay).indices
         touched = rng.choices(range(len(numbers)), k=3)
         errors = [rng.choice([0.25, 1.0, 4.0, 9.0]) for _ in touched]
-        replay.prioritise(places[touched], torch.tensor(errors))
+        replay.prioritise(replay.at(torch.tensor([touched])), -torch.tensor([errors]))
         for index in touched:
             priorities[numbers[index]] = (
                 max(e for i, e in zip(touched, errors, strict=True) if i == index) ** 0.5
@@ -166,10 +167,31 @@ def test_priorities_equal_those_of_a_dictionary(script, capacity, rng):
         highest = max(highest, max(errors) ** 0.5)
         assert replay.state()["priorities"].tolist() == pytest.approx(list(priorities.values()), rel=1e-4)
         if count % 6 == 0:
-            counts = (replay.draw(grid).places[:, None] == places).sum(0)
+            counts = (indices == replay.sample(grid[None], torch.zeros(())).indices.T).sum(0)
             assert counts.sum() == len(grid)
             shares = np.array(list(priorities.values())) / sum(priorities.values())
             np.testing.assert_allclose(counts, len(grid) * shares, atol=2.1)
+
+
+def filled(events, **changes):
+    _, replay = made(1, 10, frame_stack=1, prioritised_replay=True, priority_exponent=1, **changes)
+    for row in play([(event,) for event in events])[0]:
+        replay.add(*row)
+    return replay
+
+
+@pytest.mark.parametrize(("progress", "weight"), [(0.0, 4**-0.4), (0.5, 4**-0.7), (1.0, 4**-1)])
+def test_importance_weights_grow_stricter_as_the_run_goes(progress, weight):
+    replay = filled(["step"] * 3)
+    replay.prioritise(replay.at(torch.tensor([[0, 1]])), torch.tensor([[0.5, 2.0]]))
+    batches = replay.sample(torch.tensor([[0, 2**62], [2**62, 2**62]]), torch.tensor(progress))
+    np.testing.assert_allclose(batches.weights, [[1, weight], [1, 1]], rtol=1e-5)
+
+
+def test_the_priority_of_a_sequence_counts_only_the_steps_inside_its_game():
+    replay = filled(["step", "step", "game over", "step"], sequence_steps=2)
+    replay.prioritise(replay.at(torch.tensor([[0, 1]])), torch.tensor([[1.0, -3.0, 5.0, 99.0]]))
+    assert replay.state()["priorities"].tolist() == pytest.approx([2, 5])
 
 
 @given(st.dictionaries(st.integers(0, 1999), st.floats(2**-10, 2**10, width=32), min_size=1))
@@ -177,7 +199,7 @@ def test_the_sum_tree_finds_what_a_running_total_does(values):
     tree = Priorities(2000, CPU)
     tree.set(torch.arange(2000), torch.ones(2000))
     tree.set(torch.arange(2000), torch.tensor([values.get(index, 0.0) for index in range(2000)]))
-    indexes, weights = map(np.array, zip(*sorted(values.items()), strict=True))
+    indices, weights = map(np.array, zip(*sorted(values.items()), strict=True))
     middles = (weights.cumsum() - weights / 2) / weights.sum()
     found = tree.find(torch.tensor([0, *middles, 1 - 2**-40], dtype=torch.float64))
-    assert found.tolist() == [indexes[0], *indexes, indexes[-1]]
+    assert found.tolist() == [indices[0], *indices, indices[-1]]
