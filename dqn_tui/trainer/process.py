@@ -34,6 +34,10 @@ def prepare(run: Run, heard: Callable[[int], None] = lambda number: None) -> Rep
     logging.raiseExceptions = False  # a full disk is reported once, by the saver
     logging.basicConfig(stream=log, level=logging.INFO, format="%(asctime)s %(message)s")
     logging.captureWarnings(True)
+    early: list[int] = []  # signals that come once the run can be seen, and before it takes commands
+    for number in _SIGNALS:
+        signal.signal(number, lambda number, _: early.append(number))
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     reporter = Reporter(run)
 
     def command(number: int, _: object) -> None:
@@ -42,7 +46,8 @@ def prepare(run: Run, heard: Callable[[int], None] = lambda number: None) -> Rep
 
     for number in _SIGNALS:
         signal.signal(number, command)
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    for number in early:
+        command(number, None)
     return reporter
 
 

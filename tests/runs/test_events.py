@@ -9,7 +9,9 @@ from tests.fixtures import stored
 
 
 def test_tensorboard_reads_the_true_history_and_a_parts_scalars_across_a_kill_and_a_resume(workdir):
-    trainer, run = harness.start_run(tensorboard=True, envs=1, eval_period_steps=0, **stored.WITH_COUNTING)
+    trainer, run = harness.start_run(
+        tensorboard=True, envs=1, threads=1, eval_period_steps=0, **stored.WITH_COUNTING
+    )
     harness.wait_for_state(run, State.TRAINING)
     harness.send(run, "evaluate")
     harness.wait_for(lambda: harness.rows(run, "episode") and harness.rows(run, "eval"))

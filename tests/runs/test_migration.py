@@ -119,7 +119,7 @@ def test_looking_at_a_run_of_format_1_changes_nothing_and_resume_takes_it_to_the
     stored.restore(run)
     assert on_disk() == before
 
-    result = harness.cli("resume", run, "--steps", 350, "--no-compile")
+    result = harness.cli("resume", run, "--steps", 350, "--no-compile", "--threads", 1)
     assert result.returncode == 0 and "Resumed at step 300" in result.stdout, result.stdout
     assert harness.rows(run)[: len(rows)] == rows
     assert_history_is_whole(run)

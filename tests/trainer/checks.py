@@ -1,4 +1,4 @@
-"""What must hold of any run's files."""
+"""What the tests of real trainers share: their settings, and what must hold of any run's files."""
 
 from itertools import pairwise
 
@@ -6,6 +6,9 @@ import pytest
 
 from dqn_tui.trainer.checkpoint import Checkpoints
 from tests import harness
+
+# Two threads would wait for each other whenever another test has one of the cores.
+QUICK = {"network": "linear", "envs": 1, "threads": 1}
 
 
 def newest_checkpoint(run):

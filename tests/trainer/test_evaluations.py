@@ -14,7 +14,7 @@ from dqn_tui.runs.messages import State
 from dqn_tui.trainer import state
 from tests import harness
 from tests.harness import call, cli, send, wait_for, wait_for_state
-from tests.trainer.checks import assert_history_is_whole, newest_checkpoint
+from tests.trainer.checks import QUICK, assert_history_is_whole, newest_checkpoint
 
 pytestmark = pytest.mark.usefixtures("workdir")
 
@@ -47,7 +47,7 @@ def games(run):
 
 
 def test_watching_pausing_saving_evaluating_and_a_killed_evaluator_change_nothing(freeze_evaluator):
-    options = {"network": "linear", "exploration": "noisy", "envs": 1, "steps": 1600}
+    options = QUICK | {"exploration": "noisy", "steps": 1600}
     quiet = cli(*harness.flags(**options, eval_period_steps=0), "--run-dir", "quiet")
     assert quiet.returncode == 0 and "FINISHED" in quiet.stdout and "\x1b" not in quiet.stdout
 
@@ -84,7 +84,7 @@ def test_watching_pausing_saving_evaluating_and_a_killed_evaluator_change_nothin
 
 
 def test_unfinished_evaluations_survive_a_stop_and_one_that_fails_costs_only_itself(freeze_evaluator):
-    options = {"network": "linear", "envs": 1, "steps": 600, "eval_period_steps": 150, "eval_epsilon": 0}
+    options = QUICK | {"steps": 600, "eval_period_steps": 150, "eval_epsilon": 0}
     trainer, run = harness.start_run(**options)
     evaluator = freeze_evaluator(trainer)
     assert wait_for_state(run, State.EVALUATING).step == 600  # three are unfinished, and a fourth is due

@@ -17,14 +17,13 @@ from dqn_tui.text.errors import UserError
 from tests import harness
 from tests.fixtures import stored
 from tests.harness import call, cli, send, wait_for, wait_for_state
-from tests.trainer.checks import assert_history_is_whole, newest_checkpoint
+from tests.trainer.checks import QUICK, assert_history_is_whole, newest_checkpoint
 
 pytestmark = pytest.mark.usefixtures("workdir")
 
 
 def start_run(**changes):
-    """With the linear network unless another is named, as it is the quickest."""
-    return harness.start_run(**{"network": "linear", "envs": 1} | changes)
+    return harness.start_run(**QUICK | changes)
 
 
 def newest_saved_weights(run):
@@ -127,7 +126,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_spares_the_weights():
         path, header, {name: t * 1e12 if name.startswith("online") else t for name, t in tensors.items()}
     )
     before = {path: path.read_bytes() for path in run.checkpoints.iterdir()}
-    result = cli("resume", "run", "--steps", "1M")
+    result = cli("resume", "run", "--steps", "1M", "--no-compile", "--threads", 1)
     assert result.returncode == 1 and "no longer finite" in result.stdout
     assert run.status().state is State.CRASHED
     assert {path: path.read_bytes() for path in run.checkpoints.iterdir()} == before
@@ -162,11 +161,11 @@ def test_a_crash_in_a_round_saves_first_and_running_out_of_memory_names_the_sett
 
 def test_a_live_run_from_the_shell(monkeypatch):
     trainer, run = (
-        harness.start(*harness.flags(network="linear", envs=1)),
+        harness.start(*harness.flags(**QUICK)),
         Run(Path("runs/Breakout-nature-0")),
     )
     wait_for_state(run, State.TRAINING)
-    twin = harness.start(*harness.flags(network="linear", envs=1))
+    twin = harness.start(*harness.flags(**QUICK))
     assert twin.stdout.readline() == f"Run directory: {run}\n"
     wait_for(lambda: run.status().score is not None)
     (listed,) = json.loads(call("runs", "--json").stdout)
