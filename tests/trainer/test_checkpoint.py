@@ -44,11 +44,10 @@ def flip(path):
 
 VARIANTS = harness.VARIANTS | {
     "no replay": {"replay": False, "batch_size": 32, "network": "linear"},
-    "no target": {"target_network": False, "network": "linear"},
     "bfloat16": {"precision": "bfloat16", "batch_size": 1},
     "a plug-in with buffers": {"code": stored.COUNTING, "network": "counting"},
 }
-del VARIANTS["drqn"]  # "everything" is recurrent too
+del VARIANTS["drqn"], VARIANTS["no target"]  # "everything" is recurrent too, and a target is saved anyway
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

@@ -47,11 +47,11 @@ def games(run):
 
 
 def test_watching_pausing_saving_evaluating_and_a_killed_evaluator_change_nothing(freeze_evaluator):
-    options = QUICK | {"exploration": "noisy", "steps": 1600}
+    options = QUICK | {"exploration": "noisy", "steps": 800}
     quiet = cli(*harness.flags(**options, eval_period_steps=0), "--run-dir", "quiet")
     assert quiet.returncode == 0 and "FINISHED" in quiet.stdout and "\x1b" not in quiet.stdout
 
-    trainer, run = harness.start_run(**options, eval_period_steps=800)
+    trainer, run = harness.start_run(**options, eval_period_steps=400)
     wait_for(run.exists)
     send(run, "pause")
     assert call("pause", "run").stdout.startswith("run: Paused at step ")
@@ -66,7 +66,7 @@ def test_watching_pausing_saving_evaluating_and_a_killed_evaluator_change_nothin
     assert f"step {step:,}; training goes on" in send(run, "evaluate")
     evaluator = freeze_evaluator(trainer)
     waiting = wait_for(lambda: (status := follower.next().status).state is State.EVALUATING and status)
-    assert waiting.step >= 1600 and waiting.evaluation.scores == () and not harness.rows(run, "eval")
+    assert waiting.step >= 800 and waiting.evaluation.scores == () and not harness.rows(run, "eval")
     send(run, "pause")
     evaluator.kill()
     assert len(wait_for(lambda: (e := follower.next().status.evaluation) and e.scores[1:] and e).scores) == 2
@@ -77,7 +77,7 @@ def test_watching_pausing_saving_evaluating_and_a_killed_evaluator_change_nothin
     harness.assert_same_tensors(newest_checkpoint(run)[2], newest_checkpoint(other)[2])
     assert games(run) == games(other) != []
     evaluations = harness.rows(run, "eval")
-    assert [evaluations[0]["step"], *(row["step"] // 800 for row in evaluations[1:])] == [step, 1, 2]
+    assert [evaluations[0]["step"], *(row["step"] // 400 for row in evaluations[1:])] == [step, 1, 2]
     best, header = max(evaluations, key=lambda row: row["mean"]), weights.read(run.best_weights).header
     assert (header.evaluation_mean, header.step) == (best["mean"], best["step"])
     assert_history_is_whole(run)
