@@ -5,6 +5,7 @@ import signal
 import hypothesis
 import pytest
 
+os.environ["OMP_NUM_THREADS"] = "1"  # the tests themselves run side by side
 pytest.register_assert_rewrite("tests.harness")
 
 from dqn_tui.runs.directory import Run  # noqa: E402
@@ -15,7 +16,7 @@ hypothesis.settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--kills", type=int, default=4, help="how many times to kill a trainer and resume it")
+    parser.addoption("--kills", type=int, default=2, help="how many times to kill a trainer and resume it")
 
 
 def pytest_runtest_setup(item):

@@ -30,6 +30,7 @@ SMALL = {
     "game": "Breakout",
     "device": "cpu",
     "compile": False,
+    "threads": 1,
     "envs": 2,
     "batch_size": 4,
     "update_period_steps": 8,

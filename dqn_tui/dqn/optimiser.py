@@ -76,7 +76,7 @@ class Adam(Optimiser):
         self, weights: Tensors, gradients: Tensors, means: Tensors, squares: Tensors, rate: Tensor
     ) -> None:
         # A compiler's kernels beat PyTorch's fused one on a GPU, and lose to it on a CPU.
-        step = _adam if torch.compiler.is_compiling() and not weights[0].is_cpu else _fused_adam
+        step = _fused_adam if torch.compiler.is_compiling() and weights[0].is_cpu else _adam
         step(weights, gradients, means, squares, self.step_count, rate, self.settings.adam_epsilon)
 
 

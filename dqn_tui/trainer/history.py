@@ -29,6 +29,7 @@ class History:
         self._update_count = loop.update_count
         self._average_q: float | None = None
         self._average_q_due = 0.0
+        self._average_q_seconds = deque([0.0], maxlen=2)  # so that one slow pass leaves no long gap
         self.replay_size = int(loop.agent.replay.size)
         self._events = None
         if loop.settings.tensorboard:
@@ -81,7 +82,8 @@ class History:
             start = time.perf_counter()
             with OwnGenerator(loop.step):  # the clock decides when this is, so it must not disturb training
                 self._average_q = loop.agent.average_q(loop.agent.held_out).item()
-            self._average_q_due = self.seconds + (time.perf_counter() - start) / _AVERAGE_Q_SHARE
+            self._average_q_seconds.append(time.perf_counter() - start)
+            self._average_q_due = self.seconds + min(self._average_q_seconds) / _AVERAGE_Q_SHARE
         self._marks.append((loop.step, self.seconds))
         row = metrics.Train(
             *self._stamp(),
