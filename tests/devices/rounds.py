@@ -53,7 +53,7 @@ class Recorder:
 
     def capture(self, work):
         with Recording() as recording:
-            return recording.replay, work()
+            return lambda: recording.replay(), work()
 
 
 class Branch:

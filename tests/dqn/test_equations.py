@@ -11,7 +11,8 @@ from dqn_tui.config.architecture import Architecture
 from dqn_tui.dqn.optimiser import Adam, RMSProp
 from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.dqn.replay import Batch
-from dqn_tui.dqn.update import munchausen_bonus, target_pass, update
+from dqn_tui.dqn import munchausen
+from dqn_tui.dqn.update import target_pass, update
 
 T = torch.tensor
 
@@ -66,7 +67,7 @@ def test_double_q_values_the_action_that_the_online_network_picks(double_q, targ
 
 
 def test_munchausen_lowers_the_target_of_a_poor_action():
-    bonuses = munchausen_bonus(T([[1.0, 1.0], [1.0, 1.5], [1.0, 4.0]]), T([0, 0, 0]))
+    bonuses = munchausen.bonus(T([[1.0, 1.0], [1.0, 1.5], [1.0, 4.0]]), T([0, 0, 0]))
     assert bonuses.tolist() == pytest.approx([-0.03 * math.log(2), -0.5, -1])
     _, gradient, _ = loss_of([[1, 1.5]], [0], [1.0], [0.0], [[0, 0]], munchausen=0.9)
     assert gradient == pytest.approx([0.45, 0])

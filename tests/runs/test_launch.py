@@ -58,7 +58,7 @@ def test_other_settings_are_refused_naming_the_difference():
         launch.resume(run, {"batch_size": 8, "steps": 2000})
     assert launch.resume(run, {"batch_size": 4, "steps": 2000}).settings == harness.small(steps=2000)
     with pytest.raises(UserError, match="is running, so its settings cannot change"):
-        launch.resume(run, {"threads": 1})
+        launch.resume(run, {"threads": 2})
 
 
 def test_a_finished_run_needs_more_steps_to_go_on():

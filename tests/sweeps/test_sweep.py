@@ -112,7 +112,7 @@ def test_a_sweep_of_format_1_is_listed_reported_and_continued_by_its_own_command
     assert f"2 cells in {old}. 1 are to do" in call(*command, "--dry-run").stdout
     assert "Scores: rainbow" in call("report", old).stdout
     assert old.plan_file.read_bytes() == before
-    stored = [msgspec.structs.replace(cell.settings, compile=False) for cell in old.plan().cells]
+    stored = [msgspec.structs.replace(cell.settings, compile=False, threads=1) for cell in old.plan().cells]
 
     assert f"{old}: DONE, 2 of 2 done" in cli(*command).stdout
     assert [cell.settings for cell in Sweep(old.path).plan().cells] == stored

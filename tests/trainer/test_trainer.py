@@ -167,7 +167,7 @@ def test_a_live_run_from_the_shell(monkeypatch):
     wait_for_state(run, State.TRAINING)
     twin = harness.start(*harness.flags(**QUICK))
     assert twin.stdout.readline() == f"Run directory: {run}\n"
-    wait_for(lambda: run.status().score is not None)
+    wait_for(lambda: run.status().score is not None and run.status().steps_per_second)
     (listed,) = json.loads(call("runs", "--json").stdout)
     assert listed["state"] == "TRAINING" and listed["step"] > 0 and listed["steps_per_second"] > 0
 
