@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import types
 
 import msgspec
 import numpy as np
@@ -13,11 +14,12 @@ from dqn_tui.config import footprint
 from dqn_tui.config.architecture import Architecture
 from dqn_tui.config.settings import Settings
 from dqn_tui.config.streams import Stream
-from dqn_tui.devices import cuda, machine, precision
+from dqn_tui.devices import cuda, kernels, machine, precision
 from dqn_tui.devices.hardware import CPU, Hardware
 from dqn_tui.devices.randomness import OwnGenerator
 from dqn_tui.dqn.agent import Agent
 from dqn_tui.dqn.loop import draw
+from dqn_tui.dqn.optimiser import RMSProp
 from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
@@ -54,8 +56,7 @@ def make_agent(settings: Settings, online: QNetwork) -> Agent:
         if needed <= room:
             torch.manual_seed(Stream.INITIAL_WEIGHTS.torch_seed(settings.seed, 1))
             with contextlib.suppress(torch.OutOfMemoryError):
-                precision.round_target(agent := Agent(settings, online, memory))
-                return agent
+                return _tuned(Agent(settings, online, memory))
             torch.cuda.empty_cache()  # another job has taken the room since it was measured
             rooms[memory] = min(needed // 2, cuda.free_memory(device) - footprint.GPU_RESERVE)
     memory = max(rooms, key=rooms.__getitem__)
@@ -66,6 +67,13 @@ def make_agent(settings: Settings, online: QNetwork) -> Agent:
         f"A replay of {units.count(capacity)} transitions needs {units.size(needed)}, but "
         f"{where} has room for {units.size(max(rooms[memory], 0))}; {fix}."
     )
+
+
+def _tuned(agent: Agent) -> Agent:
+    precision.round_target(agent)
+    if agent.device == CPU and isinstance(agent.optimiser, RMSProp):
+        vars(agent.optimiser)["descend"] = types.MethodType(kernels.descend_in_pieces, agent.optimiser)
+    return agent
 
 
 def _try_a_round(settings: Settings, online: QNetwork) -> int:

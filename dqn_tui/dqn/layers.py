@@ -27,8 +27,8 @@ class Pixels(nn.Module):
             self.mean.copy_(screens.float().mean(0).round())
 
     def forward(self, stacks: Tensor) -> Tensor:
-        x = stacks.to(self.dtype)
-        return x / 255 if self.mean is None else (x - self.mean.to(self.dtype)) * (_CENTRED_GAIN / 255)
+        x = stacks.to(self.dtype, copy=True)
+        return x.div_(255) if self.mean is None else x.sub_(self.mean.to(x.dtype)).mul_(_CENTRED_GAIN / 255)
 
 
 class PerAction(nn.Module):

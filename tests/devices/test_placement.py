@@ -69,7 +69,7 @@ def test_the_replay_goes_where_it_fits_or_a_size_that_fits_is_named(monkeypatch,
     monkeypatch.setattr(machine, "free_memory", lambda: ram * 10**9)
     monkeypatch.setattr(placement, "_try_a_round", lambda *_: 0)
     monkeypatch.setattr(placement, "Agent", lambda settings, online, memory: memory)
-    monkeypatch.setattr(placement.precision, "round_target", lambda agent: None)
+    monkeypatch.setattr(placement, "_tuned", lambda agent: agent)
 
     def placed(capacity):
         return placement.make_agent(harness.small(replay_capacity=capacity, replay_memory=wish), OnGpu)

@@ -1,0 +1,41 @@
+"""What is rearranged for speed gives what the stock code gives."""
+
+import copy
+
+import pytest
+import torch
+from torch import nn
+
+from dqn_tui.devices import kernels
+from dqn_tui.dqn.optimiser import RMSProp
+from tests import harness
+
+
+@pytest.mark.parametrize(
+    ("channels", "kernel", "stride", "side"),
+    [(4, 8, 4, 84), (1, 8, 4, 84), (3, (4, 2), 2, 20), (3, 4, 2, 21)],
+)
+def test_a_folded_convolution_has_the_same_outputs_and_gradients(channels, kernel, stride, side):
+    stock = nn.Conv2d(channels, 5, kernel, stride).double().to(memory_format=torch.channels_last)
+    kernels.speed_up(folded := copy.deepcopy(stock))
+    assert "forward" in vars(folded)
+    x = torch.randn(2, channels, side, side, dtype=torch.float64, requires_grad=True)
+    results = [
+        (y := layer(x), *torch.autograd.grad(y.square().sum(), [x, *layer.parameters()]))
+        for layer in (stock, folded)
+    ]
+    torch.testing.assert_close(*results)
+
+
+def test_stacks_keep_their_bytes_in_the_channels_last_layout():
+    stacks = torch.randint(256, (3, 5, 84, 84), dtype=torch.uint8)[:, 1:]
+    moved = kernels.channels_last(stacks)
+    assert torch.equal(moved, stacks) and moved.is_contiguous(memory_format=torch.channels_last)
+
+
+def test_descending_in_pieces_is_descending():
+    whole = [[torch.rand(shape) for shape in ((), (7,), (301, 1000))] for _ in range(4)]
+    pieces, optimiser = copy.deepcopy(whole), RMSProp({}, harness.small())
+    optimiser.descend(*whole, torch.tensor(0.1))
+    kernels.descend_in_pieces(optimiser, *pieces, torch.tensor(0.1))
+    torch.testing.assert_close(pieces, whole)
