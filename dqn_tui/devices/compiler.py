@@ -55,19 +55,20 @@ def settle(agent: Agent) -> None:
 def compile_ahead(agent: Agent, updates: int, torch_threads: int) -> Future[None]:
     """Compile in a thread, on a copy. The code that results serves the agent itself."""
     # The replay is only read, so its tensors are shared.
-    copies = [copy.deepcopy(agent, {id(agent.replay): copy.copy(agent.replay)})]
+    scratch = copy.deepcopy(agent, {id(agent.replay): copy.copy(agent.replay)})
+    # torch 2.11 crashes in a process's first backward pass, if a thread that has ended failed to compile.
+    torch.ones((), requires_grad=True).backward()
     done: Future[None] = Future()
 
     def work() -> None:
         try:
             hardware.tune_thread(torch_threads)
-            _exercise(copies.pop(), updates)
+            _exercise(scratch, updates)
         except Exception as error:
             logging.getLogger("dqn_tui").info("Compiling failed.", exc_info=True)
             done.set_exception(error.with_traceback(None))
         else:
             done.set_result(None)
-        threading.Event().wait()  # if this thread ended, torch 2.11 could crash in the next backward pass
 
     threading.Thread(target=work, name="compiler", daemon=True).start()
     return done
