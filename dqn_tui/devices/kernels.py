@@ -1,21 +1,60 @@
 """The same arithmetic as stock layers, arranged so that the libraries do it faster."""
 
 import types
+from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from dqn_tui.dqn.layers import Pixels
+from dqn_tui.dqn.networks.nature import Nature
+from dqn_tui.dqn.networks.recurrent import Recurrent
 from dqn_tui.dqn.optimiser import RMSProp, Tensors
+from dqn_tui.dqn.parts import Network
 
 _PIECE = 2**17  # numbers; five such pieces fit in the caches of two cores
 
 
-def speed_up(network: nn.Module) -> None:
-    """For a network whose weights are channels-last. Its modules and their parameters stay as they are."""
+def speed_up(network: Network) -> Callable[[Tensor], Tensor]:
+    """For a network whose weights are channels-last. Its modules and their parameters stay as they are.
+
+    Gives the function that its stacks should go through.
+    """
     for layer in network.modules():
         if type(layer) is nn.Conv2d and _can_fold(layer):
-            layer.forward = types.MethodType(_folded_convolution, layer)  # type: ignore[method-assign]
+            _shadow(layer, _folded_convolution)
+    if type(network) not in (Nature, Recurrent):
+        return channels_last
+    # In these, the pixels go straight to the first convolution, so they can be folded while they are bytes.
+    _shadow(network.pixels, _pixels_in_blocks)
+    _shadow(network.get_submodule("conv1"), _convolution_of_blocks).scale = network.pixels.scale
+    return lambda stacks: stacks
+
+
+def _shadow(module: Any, forward: Callable[..., Tensor]) -> Any:
+    module.forward = types.MethodType(forward, module)
+    return module
+
+
+def _pixels_in_blocks(pixels: Pixels, stacks: Tensor) -> Tensor:
+    """Not yet scaled: it is less work to scale the weights."""
+    x = _blocks(stacks).to(pixels.dtype)
+    return x if pixels.mean is None else x.sub_(_blocks(pixels.mean.to(pixels.dtype)))
+
+
+def _convolution_of_blocks(layer: Any, x: Tensor) -> Tensor:
+    return F.conv2d(x, _blocks(layer.weight * layer.scale), layer.bias)
+
+
+def _blocks(x: Tensor) -> Tensor:
+    """`pixel_unshuffle` by 4, channels-last. A CPU moves four bytes as one word."""
+    words = x.dtype is torch.uint8 and x.is_cpu and x.stride(3) == 1
+    count, channels, height, width = x.shape
+    rows = (x.view(torch.int32) if words else x).reshape(count, channels, height // 4, 4, width // 4, -1)
+    moved = rows.permute(0, 2, 4, 1, 3, 5).flatten(3).contiguous()
+    return (moved.view(torch.uint8) if words else moved).permute(0, 3, 1, 2)
 
 
 def _can_fold(layer: nn.Conv2d) -> bool:

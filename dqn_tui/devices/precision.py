@@ -14,13 +14,11 @@ from dqn_tui.dqn.q_network import QNetwork
 
 def move(q_network: QNetwork, device: torch.device, dtype: torch.dtype) -> QNetwork:
     """Move a Q-network from the CPU. Hidden layers compute in `dtype`; weights and outputs stay float32."""
-    channels_last = _try_channels_last(q_network)
+    arrange = kernels.speed_up(q_network.network) if _try_channels_last(q_network) else None
     q_network.network.pixels.dtype = dtype
-    if channels_last:
-        kernels.speed_up(q_network.network)
 
     def forward(self: nn.Module, first: Tensor, *rest: Tensor) -> Any:
-        first = kernels.channels_last(first) if channels_last else first
+        first = arrange(first) if arrange else first
         if dtype is torch.float32 or first.is_meta:
             return type(self).forward(self, first, *rest)
         with torch.autocast(first.device.type, dtype):

@@ -18,7 +18,7 @@ class Pixels(nn.Module):
 
     def __init__(self, stack: int, centred: bool) -> None:
         super().__init__()
-        self.dtype = torch.float32
+        self.dtype, self.scale = torch.float32, _CENTRED_GAIN / 255 if centred else 1 / 255
         self.mean = nn.Buffer(torch.zeros(1, stack, SCREEN_SIZE, SCREEN_SIZE)) if centred else None
 
     def centre_on(self, screens: Tensor) -> None:
@@ -27,8 +27,8 @@ class Pixels(nn.Module):
             self.mean.copy_(screens.float().mean(0).round())
 
     def forward(self, stacks: Tensor) -> Tensor:
-        x = stacks.to(self.dtype, copy=True)
-        return x.div_(255) if self.mean is None else x.sub_(self.mean.to(x.dtype)).mul_(_CENTRED_GAIN / 255)
+        x = stacks.to(self.dtype)
+        return (x if self.mean is None else x - self.mean.to(self.dtype)) * self.scale
 
 
 class PerAction(nn.Module):

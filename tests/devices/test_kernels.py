@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch import nn
 
-from dqn_tui.devices import kernels
+from dqn_tui.devices import kernels, placement
 from dqn_tui.dqn.optimiser import RMSProp
 from tests import harness
 
@@ -23,6 +23,21 @@ def test_a_folded_convolution_has_the_same_outputs_and_gradients(channels, kerne
     results = [
         (y := layer(x), *torch.autograd.grad(y.square().sum(), [x, *layer.parameters()]))
         for layer in (stock, folded)
+    ]
+    torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize("preset", ["nature", "fast", "drqn"])
+@pytest.mark.parametrize("kind", [torch.uint8, torch.float32])
+def test_a_network_that_folds_its_pixels_has_the_same_features_and_gradients(preset, kind):
+    settings = harness.small(preset=preset)
+    stock = placement.initial_q_network(settings, actions=4).network
+    stacks = torch.randint(256, (2, settings.frame_stack + 1, 84, 84), dtype=torch.uint8)[:, 1:].to(kind)
+    stock.pixels.centre_on(stacks[:, 0])
+    kernels.speed_up(folded := copy.deepcopy(stock))
+    results = [
+        (y := network.convolve(stacks), *torch.autograd.grad(y.mean(), network.conv1.weight))
+        for network in (stock, folded)
     ]
     torch.testing.assert_close(*results)
 
