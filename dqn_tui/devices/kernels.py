@@ -41,7 +41,9 @@ def _shadow(module: Any, forward: Callable[..., Tensor]) -> Any:
 def _pixels_in_blocks(pixels: Pixels, stacks: Tensor) -> Tensor:
     """Not yet scaled: it is less work to scale the weights."""
     x = _blocks(stacks).to(pixels.dtype)
-    return x if pixels.mean is None else x.sub_(_blocks(pixels.mean.to(pixels.dtype)))
+    if pixels.mean is None:
+        return x
+    return x.sub_(_blocks(pixels.mean.byte().contiguous()).to(x.dtype))  # it holds whole numbers
 
 
 def _convolution_of_blocks(layer: Any, x: Tensor) -> Tensor:
@@ -49,12 +51,28 @@ def _convolution_of_blocks(layer: Any, x: Tensor) -> Tensor:
 
 
 def _blocks(x: Tensor) -> Tensor:
-    """`pixel_unshuffle` by 4, channels-last. A CPU moves four bytes as one word."""
-    words = x.dtype is torch.uint8 and x.is_cpu and x.stride(3) == 1
-    count, channels, height, width = x.shape
-    rows = (x.view(torch.int32) if words else x).reshape(count, channels, height // 4, 4, width // 4, -1)
-    moved = rows.permute(0, 2, 4, 1, 3, 5).flatten(3).contiguous()
-    return (moved.view(torch.uint8) if words else moved).permute(0, 3, 1, 2)
+    """`pixel_unshuffle` by 4, channels-last."""
+    if x.dtype is torch.uint8 and x.is_cpu and x.stride(3) == 1:
+        blocks: Tensor = (_byte_blocks_operator if torch.compiler.is_compiling() else _byte_blocks)(x)
+    else:
+        blocks = _gather_blocks(x)
+    return blocks.permute(0, 3, 1, 2)
+
+
+def _gather_blocks(x: Tensor) -> Tensor:
+    count, channels, height, _ = x.shape
+    rows = x.reshape(count, channels, height // 4, 4, height // 4, -1)
+    return rows.permute(0, 2, 4, 1, 3, 5).contiguous().flatten(3)
+
+
+def _byte_blocks(x: Tensor) -> Tensor:
+    """A CPU moves four bytes as fast as one."""
+    return _gather_blocks(x.view(torch.int32)).view(torch.uint8)
+
+
+# The compiler calls an operator as it is. Its own code for this is several times slower.
+_byte_blocks_operator = torch.library.custom_op("dqn_tui::byte_blocks", _byte_blocks, mutates_args=())
+_byte_blocks_operator.register_fake(_gather_blocks)
 
 
 def _can_fold(layer: nn.Conv2d) -> bool:
