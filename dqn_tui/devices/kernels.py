@@ -11,10 +11,7 @@ from torch import Tensor, nn
 from dqn_tui.dqn.layers import Pixels
 from dqn_tui.dqn.networks.nature import Nature
 from dqn_tui.dqn.networks.recurrent import Recurrent
-from dqn_tui.dqn.optimiser import RMSProp, Tensors
 from dqn_tui.dqn.parts import Network
-
-_PIECE = 2**17  # numbers; five such pieces fit in the caches of two cores
 
 
 def speed_up(network: Network) -> Callable[[Tensor], Tensor]:
@@ -103,17 +100,3 @@ def channels_last(stacks: Tensor) -> Tensor:
     for screen in (1, 2, 3):
         words.add_(stacks[:, screen].int(), alpha=256**screen)
     return words.view(torch.uint8).unflatten(2, (-1, 4)).permute(0, 3, 1, 2)
-
-
-def descend_in_pieces(
-    optimiser: RMSProp, weights: Tensors, gradients: Tensors, means: Tensors, squares: Tensors, rate: Tensor
-) -> None:
-    """Without a compiler, each operation is a pass over memory, unless what it works on is in the cache."""
-    groups = [weights, gradients, means, squares]
-    if not torch.compiler.is_compiling():
-        counts = [1 + weight.numel() // _PIECE for weight in weights]
-        groups = [
-            [piece for x, n in zip(group, counts, strict=True) for piece in (x.chunk(n) if n > 1 else [x])]
-            for group in groups
-        ]
-    RMSProp.descend(optimiser, groups[0], groups[1], groups[2], groups[3], rate)

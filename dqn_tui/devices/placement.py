@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import types
 
 import msgspec
 import numpy as np
@@ -14,12 +13,11 @@ from dqn_tui.config import footprint
 from dqn_tui.config.architecture import Architecture
 from dqn_tui.config.settings import Settings
 from dqn_tui.config.streams import Stream
-from dqn_tui.devices import cuda, kernels, machine, precision
+from dqn_tui.devices import cuda, descent, machine, precision
 from dqn_tui.devices.hardware import CPU, Hardware
 from dqn_tui.devices.randomness import OwnGenerator
 from dqn_tui.dqn.agent import Agent
 from dqn_tui.dqn.loop import draw
-from dqn_tui.dqn.optimiser import RMSProp
 from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
@@ -71,8 +69,7 @@ def make_agent(settings: Settings, online: QNetwork) -> Agent:
 
 def _tuned(agent: Agent) -> Agent:
     precision.round_target(agent)
-    if agent.device == CPU and isinstance(agent.optimiser, RMSProp):
-        vars(agent.optimiser)["descend"] = types.MethodType(kernels.descend_in_pieces, agent.optimiser)
+    descent.speed_up(agent.optimiser)
     return agent
 
 

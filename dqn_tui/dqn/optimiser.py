@@ -4,11 +4,11 @@ The classes of `torch.optim` do not compile into one graph with the loss before 
 the state. And its RMSprop adds epsilon outside the root, so it cannot be the paper's.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 from dqn_tui.config.settings import Settings
 
@@ -70,44 +70,16 @@ class RMSProp(Optimiser):
 
 
 class Adam(Optimiser):
-    """PyTorch's own (Kingma and Ba 2015)."""
+    """Kingma and Ba 2015:  w ← w − rate · m̂ / (√v̂ + ε),  with the two means corrected for starting at 0."""
+
+    betas = (0.9, 0.999)
 
     def descend(
         self, weights: Tensors, gradients: Tensors, means: Tensors, squares: Tensors, rate: Tensor
     ) -> None:
-        # A compiler's kernels beat PyTorch's fused one on a GPU, and lose to it on a CPU.
-        step = _fused_adam if torch.compiler.is_compiling() and weights[0].is_cpu else _adam
-        step(weights, gradients, means, squares, self.step_count, rate, self.settings.adam_epsilon)
-
-
-def _adam(
-    weights: list[Tensor],
-    gradients: list[Tensor],
-    means: list[Tensor],
-    squares: list[Tensor],
-    count: Tensor,
-    rate: Tensor,
-    epsilon: float,
-) -> None:
-    gradients = [  # the fused kernel reads all four in memory order
-        gradient if gradient.stride() == weight.stride() else torch.empty_like(weight).copy_(gradient)
-        for weight, gradient in zip(weights, gradients, strict=True)
-    ]
-    steps_before = [count - 1.0 for _ in weights]
-    adam(
-        *(weights, gradients, means, squares, [], steps_before),
-        fused=not torch.compiler.is_compiling(),
-        foreach=False,
-        capturable=True,
-        lr=rate,
-        beta1=0.9,
-        beta2=0.999,
-        eps=epsilon,
-        weight_decay=0,
-        amsgrad=False,
-        maximize=False,
-    )
-
-
-# The compiler calls an operator as it is, without looking inside.
-_fused_adam = torch.library.custom_op("dqn_tui::adam", _adam, mutates_args=("weights", "means", "squares"))
+        first, second = (-(self.step_count * math.log(beta)).expm1() for beta in self.betas)  # 1 − βᵗ
+        step_size, root_scale = torch.stack([rate / first, second.rsqrt()])  # so they are worked out once
+        for w, d, m, v in zip(weights, gradients, means, squares, strict=True):
+            m.lerp_(d, 1 - self.betas[0])
+            v.lerp_(d * d, 1 - self.betas[1])
+            w.sub_(step_size * m / (v.sqrt() * root_scale + self.settings.adam_epsilon))

@@ -17,9 +17,6 @@ from tests.devices import rounds
 
 META = torch.device("meta")
 
-# CUDA has this kernel, and `meta` only the one whose rate is a Python number.
-torch.library.register_fake("aten::_fused_adam_.tensor_lr", lambda *_, **__: None)
-
 
 @pytest.fixture
 def _without_code_generation(monkeypatch):

@@ -6,8 +6,8 @@ import pytest
 import torch
 from torch import nn
 
-from dqn_tui.devices import kernels, placement
-from dqn_tui.dqn.optimiser import RMSProp
+from dqn_tui.devices import descent, kernels, placement
+from dqn_tui.dqn.optimiser import Adam, RMSProp
 from tests import harness
 
 
@@ -48,9 +48,14 @@ def test_stacks_keep_their_bytes_in_the_channels_last_layout():
     assert torch.equal(moved, stacks) and moved.is_contiguous(memory_format=torch.channels_last)
 
 
-def test_descending_in_pieces_is_descending():
-    whole = [[torch.rand(shape) for shape in ((), (7,), (301, 1000))] for _ in range(4)]
-    pieces, optimiser = copy.deepcopy(whole), RMSProp({}, harness.small())
-    optimiser.descend(*whole, torch.tensor(0.1))
-    kernels.descend_in_pieces(optimiser, *pieces, torch.tensor(0.1))
-    torch.testing.assert_close(pieces, whole)
+@pytest.mark.parametrize("kind", [RMSProp, Adam])
+def test_eager_steps_equal_the_plain_ones(kind):
+    weights = {str(shape): torch.rand(shape) for shape in ((), (7,), (301, 1000))}
+    theirs, settings = copy.deepcopy(weights), harness.small(learning_rate=0.1)
+    plain, faster = kind(weights, settings), kind(theirs, settings)
+    descent.speed_up(faster)
+    for _ in range(3):
+        gradients = [torch.randn_like(weight) for weight in weights.values()]
+        plain.step(weights, gradients)
+        faster.step(theirs, gradients)
+    torch.testing.assert_close((theirs, faster.state_dict()), (weights, plain.state_dict()))
