@@ -8,10 +8,10 @@ import torch
 
 from dqn_tui.config import presets
 from dqn_tui.config.architecture import Architecture
+from dqn_tui.dqn import munchausen
 from dqn_tui.dqn.optimiser import Adam, RMSProp
 from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.dqn.replay import Batch
-from dqn_tui.dqn import munchausen
 from dqn_tui.dqn.update import target_pass, update
 
 T = torch.tensor
