@@ -53,10 +53,8 @@ class Game:
 def main() -> NoReturn:
     processes.ignore_signals()
     assignment = msgspec.json.decode(sys.argv[1], type=workers.Assignment)
-    slots, link = (
-        workers.shared_slots(assignment.memory, assignment.stack),
-        socket.socket(fileno=assignment.link),
-    )
+    slots = workers.shared_slots(assignment.memory, assignment.stack)
+    link = socket.socket(fileno=assignment.link)
     games = [Game(assignment, slots[index : index + 1]) for index in assignment.slots]
     with contextlib.suppress(ConnectionError):
         while command := link.recv(1):

@@ -12,6 +12,7 @@ from dqn_tui.dqn.loop import Loop, draw
 # As a share of what the round changed. A compiler rounds at other points, which bfloat16 magnifies, while
 # work that is lost or done on stale inputs is wrong by about the whole of it.
 _TOLERANCE = 0.3
+_LEARNED = ("online.network.", "online.head.", "optimiser.mean")
 type Outcome = dict[str, Tensor]
 
 
@@ -27,12 +28,8 @@ class Trial:
 
         It overwrites the screens of the replay's next row, as the next real round does before it samples.
         """
-        agent, settings, now, rng = (
-            self._agent,
-            self._loop.settings,
-            self._loop.now,
-            np.random.default_rng(seed),
-        )
+        agent, settings, now = self._agent, self._loop.settings, self._loop.now
+        rng = np.random.default_rng(seed)
         stacks = torch.from_numpy(np.roll(now.stacks, seed, axis=3))
         actions = torch.from_numpy(rng.integers(agent.actions, size=settings.envs))
         rewards = torch.from_numpy(rng.normal(size=settings.envs)).float()
@@ -53,14 +50,9 @@ class Trial:
         """Vectors are pooled: the change of one, such as a bias before BatchNorm, can be all rounding."""
         pools: dict[str, list[Tensor]] = {}
         for name, tensor in _tensors(self._agent).items():
-            change = (
-                (tensor.float() - self._before[name].float())
-                if tensor.dtype is torch.bool
-                else tensor - self._before[name]
-            )
-            pooled = tensor.ndim < 2 and name.startswith(
-                ("online.network.", "online.head.", "optimiser.mean")
-            )
+            before = self._before[name]
+            change = tensor != before if tensor.dtype is torch.bool else tensor - before
+            pooled = tensor.ndim < 2 and name.startswith(_LEARNED)
             pool = f"the vectors of {name.partition('.')[0]}" if pooled else name
             pools.setdefault(pool, []).append(change.flatten().float().cpu())
         return {name: torch.cat(changes) for name, changes in pools.items()}

@@ -99,4 +99,5 @@ def channels_last(stacks: Tensor) -> Tensor:
     words = stacks[:, 0].int()
     for screen in (1, 2, 3):
         words.add_(stacks[:, screen].int(), alpha=256**screen)
-    return words.view(torch.uint8).unflatten(2, (-1, 4)).permute(0, 3, 1, 2)
+    pixels: Tensor = words.view(torch.uint8).unflatten(2, (-1, 4))
+    return pixels.permute(0, 3, 1, 2)

@@ -19,10 +19,8 @@ class Uploader:
     def __init__(self, examples: Sequence[Tensor], device: torch.device) -> None:
         sizes = [tensor.numel() * tensor.element_size() for tensor in examples]
         *starts, total = [0, *itertools.accumulate(-(-size // _ALIGNMENT) * _ALIGNMENT for size in sizes)]
-        self._host, self._device = (
-            cuda.pinned_bytes(total),
-            torch.empty(total, dtype=torch.uint8, device=device),
-        )
+        self._host = cuda.pinned_bytes(total)
+        self._device = torch.empty(total, dtype=torch.uint8, device=device)
         self._pinned, self.tensors = (
             [
                 buffer[start : start + size].view(tensor.dtype).view(tensor.shape)

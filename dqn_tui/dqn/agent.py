@@ -10,9 +10,10 @@ from dqn_tui.config import footprint, importing
 from dqn_tui.config.settings import Settings
 from dqn_tui.dqn.layers import without_noise
 from dqn_tui.dqn.optimiser import Adam, RMSProp
-from dqn_tui.dqn.parts import Explorer, Part, Reward, Transitions, check_shapes
+from dqn_tui.dqn.parts import Explorer, Part, Reward, Transitions
 from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.dqn.replay import Batch, Replay
+from dqn_tui.dqn.shapes import check_shapes
 from dqn_tui.dqn.update import target_pass, update
 
 

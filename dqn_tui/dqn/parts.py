@@ -7,7 +7,7 @@ and N the games that are played side by side.
 import copy
 import inspect
 from abc import ABCMeta
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
@@ -18,9 +18,10 @@ from torch import Tensor, nn
 from dqn_tui.config.architecture import Architecture
 from dqn_tui.config.settings import Settings, Value
 from dqn_tui.dqn.layers import Dueling, PerAction, Pixels, chosen
+from dqn_tui.dqn.shapes import check_shapes, fault
 from dqn_tui.text.errors import PLUGIN_MODULE_PREFIX, UserError, first_line, place_of
 
-__all__ = ["Explorer", "Head", "Network", "Reward", "Transitions", "check_shapes", "chosen", "setting"]
+__all__ = ["Explorer", "Head", "Network", "Reward", "Transitions", "chosen", "setting"]
 
 _METHODS = ("__init__", "forward", "q_values", "target", "loss", "epsilon", "after_round")  # to override
 
@@ -182,7 +183,7 @@ class Explorer(Part):
         result = check_shapes(self.forward, self.forward(q_values, step, new_games, rng), games, games)
         actions, random = map(np.asarray, result)
         if actions.dtype.kind not in "iu" or actions.min() < 0 or actions.max() >= self.actions:
-            raise _fault(self.forward, f"must give whole numbers from 0 to {self.actions - 1} as actions")
+            raise fault(self.forward, f"must give whole numbers from 0 to {self.actions - 1} as actions")
         return actions.astype(np.int64), random
 
 
@@ -243,37 +244,3 @@ def _check_class(cls: type[Part]) -> None:
             inspect.signature(getattr(cls, name)).bind(*wanted)
         except TypeError:
             raise TypeError(f"{cls.__name__}.{name} must take ({', '.join(wanted)})") from None
-
-
-def check_shapes(
-    method: Callable[..., Any], result: Any, *shapes: Sequence[int | None], learned: bool = False
-) -> tuple[Any, ...]:
-    """What a part's `method` gave, as a tuple, if it has these shapes. None stands for any size.
-
-    With `learned`, the first tensor must also have a gradient.
-    """
-    results = tuple(result) if isinstance(result, tuple | list) else (result,)
-    if len(results) != len(shapes) or not all(
-        _has_shape(*pair) for pair in zip(results, shapes, strict=True)
-    ):
-        given = " and ".join(_spell(x.shape) if hasattr(x, "shape") else type(x).__name__ for x in results)
-        raise _fault(method, f"gave {given}, and must give {' and '.join(map(_spell, shapes))}")
-    if learned and not results[0].requires_grad:
-        raise _fault(method, "gave a loss that does not depend on any weight")
-    return results
-
-
-def _has_shape(array: Any, shape: Sequence[int | None]) -> bool:
-    if not isinstance(array, Tensor | np.ndarray) or array.ndim != len(shape):
-        return False
-    return all(wanted is None or wanted == size for wanted, size in zip(shape, array.shape, strict=True))
-
-
-def _spell(shape: Sequence[int | None]) -> str:
-    return f"[{', '.join('any' if size is None else str(size) for size in shape)}]"
-
-
-def _fault(method: Callable[..., Any], words: str) -> UserError:
-    function = inspect.unwrap(method)
-    code = function.__code__
-    return UserError(f"{code.co_filename}, line {code.co_firstlineno}: {function.__qualname__} {words}.")

@@ -9,7 +9,8 @@ from dqn_tui.config import importing
 from dqn_tui.config.architecture import Architecture
 from dqn_tui.config.catalogue import FIELDS
 from dqn_tui.dqn.layers import add_noise
-from dqn_tui.dqn.parts import Head, Network, check_shapes
+from dqn_tui.dqn.parts import Head, Network
+from dqn_tui.dqn.shapes import check_shapes
 
 
 class QNetwork(nn.Module):

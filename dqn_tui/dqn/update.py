@@ -6,9 +6,9 @@ from torch import Tensor
 from dqn_tui.config.settings import Settings
 from dqn_tui.dqn import munchausen
 from dqn_tui.dqn.optimiser import Optimiser
-from dqn_tui.dqn.parts import check_shapes
 from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.dqn.replay import Batch
+from dqn_tui.dqn.shapes import check_shapes
 
 
 @torch.no_grad()
