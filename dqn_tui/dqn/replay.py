@@ -134,8 +134,8 @@ class Replay:
         start, end = self._settings.importance_start, self._settings.importance_end
         exponent = start + (end - start) * progress
         weights = importance_weights(self._priorities.values[batches.indices], exponent)
-        weights = batches.weights.unflatten(1, (draws.shape[1], -1)) * weights[:, :, None]
-        return batches._replace(weights=weights.flatten(1))
+        batches.weights.view(*draws.shape, -1).mul_(weights[:, :, None])
+        return batches
 
     def at(self, positions: Tensor) -> Batch:
         """The samples that start at these transitions [U, B], counted from the oldest, modulo the size."""
