@@ -40,7 +40,7 @@ def _pixels_in_blocks(pixels: Pixels, stacks: Tensor) -> Tensor:
     x = _blocks(stacks).to(pixels.dtype)
     if pixels.mean is None:
         return x
-    return x.sub_(_blocks(pixels.mean.byte().contiguous()).to(x.dtype))  # it holds whole numbers
+    return x.sub_(_blocks(pixels.mean.to(torch.uint8, memory_format=torch.contiguous_format)).to(x.dtype))  # it holds whole numbers
 
 
 def _convolution_of_blocks(layer: Any, x: Tensor) -> Tensor:
