@@ -1,5 +1,7 @@
 """The command line. A command imports what it needs only when it runs."""
 
+import atexit
+import gc
 import importlib
 import signal
 import sys
@@ -10,6 +12,7 @@ from dqn_tui.text.errors import UserError, blaming_plugins
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python would spend a second collecting PyTorch's objects as it exits
     try:
         options = parser.parse(sys.argv[1:])
         machine.limit_spinning()

@@ -120,7 +120,8 @@ class History:
         """Bring the file up to this very step, and say where it ends."""
         self._add_train_row()
         self.flush()
-        return HistoryPosition(self._writer.length, self.seconds, tuple(self._scores), self.evaluated_step)
+        _, seconds = self._marks[-1]  # the last row's, so that the next one follows on from it
+        return HistoryPosition(self._writer.length, seconds, tuple(self._scores), self.evaluated_step)
 
 
 def _short(value: float | None) -> float | None:

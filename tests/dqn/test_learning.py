@@ -14,7 +14,7 @@ A[:42], B[42:] = 255, 255
 START, WALK = (A, 0, 0, False, 0), (B, 0, 0, False, 1)
 # In room A, action 0 leads to room B and action 1 ends with 0.2. In B they end with -1 and 1.
 ROOMS = (START, (A, 1, 0.2, True, 1), START, WALK, (B, 0, -1, True, 2), START, WALK, (B, 1, 1, True, 2))
-RAINBOW = {"preset": "rainbow", "return_steps": 1, "atoms": 11, "value_limit": 1}
+RAINBOW = {"preset": "rainbow", "return_steps": 1, "atoms": 11, "value_limit": 1, "rate_halving_steps": 50}
 ADAM = {"optimiser": "adam", "rate_halving_steps": 100}
 
 
