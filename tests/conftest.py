@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import signal
 
@@ -17,6 +18,10 @@ hypothesis.settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=2, help="how many times to kill a trainer and resume it")
+
+
+def pytest_unconfigure():
+    gc.unfreeze()  # commands that ran in this process froze the emulators of earlier tests
 
 
 def pytest_runtest_setup(item):

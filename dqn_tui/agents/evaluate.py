@@ -108,7 +108,7 @@ class Report(msgspec.Struct, frozen=True):
 def prepare(device: str, precision: str, threads: int) -> Hardware:
     """Set this process up to evaluate."""
     host = hardware.choose(device, precision, threads)
-    hardware.keep_freed_memory()
+    hardware.tune_memory()
     # With every core, one busy neighbour stalls them all.
     hardware.tune_thread(max(1, min(host.torch_threads // 2, 2)))
     return host

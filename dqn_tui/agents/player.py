@@ -42,7 +42,7 @@ class Player:
     @classmethod
     def of_agent(cls, agent: Weights, saliency: bool = False) -> Player:
         """Plays as in an evaluation. Also sets the process up for one small pass at a time."""
-        hardware.keep_freed_memory()
+        hardware.tune_memory()
         hardware.tune_thread(1)
         player = cls(agent.header.game, agent.header.protocol, agent.header.architecture.stack)
         player.use(networks.for_evaluation(agent), saliency)

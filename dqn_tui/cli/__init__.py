@@ -1,7 +1,5 @@
 """The command line. A command imports what it needs only when it runs."""
 
-import atexit
-import gc
 import importlib
 import signal
 import sys
@@ -12,7 +10,6 @@ from dqn_tui.text.errors import UserError, blaming_plugins
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # or Python would spend a second collecting PyTorch's objects as it exits
     try:
         options = parser.parse(sys.argv[1:])
         machine.limit_spinning()

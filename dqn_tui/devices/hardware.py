@@ -1,6 +1,7 @@
 """Where to compute, in what precision, and on how many threads."""
 
 import ctypes
+import gc
 from typing import NamedTuple
 
 import torch
@@ -58,8 +59,11 @@ def tune_thread(torch_threads: int) -> None:
     torch.set_flush_denormal(True)
 
 
-def keep_freed_memory() -> None:
-    """Have glibc reuse freed activations. By default it returns them, and faults them in again."""
+def tune_memory() -> None:
+    """Call before any emulator is made: ale-py complains at exit of one that is never collected."""
+    # Python would go through all of PyTorch's objects in each full collection, and for a second at exit.
+    gc.freeze()
+    # glibc would return freed activations to the system, and fault them in again.
     trim_threshold, mmap_threshold = -1, -3
     mallopt = ctypes.CDLL(None).mallopt
     mallopt(mmap_threshold, 2**25)

@@ -21,19 +21,20 @@ class Uploader:
         *starts, total = [0, *itertools.accumulate(-(-size // _ALIGNMENT) * _ALIGNMENT for size in sizes)]
         self._host = cuda.pinned_bytes(total)
         self._device = torch.empty(total, dtype=torch.uint8, device=device)
-        self._pinned, self.tensors = (
+        pinned, self.tensors = (
             [
                 buffer[start : start + size].view(tensor.dtype).view(tensor.shape)
                 for tensor, start, size in zip(examples, starts, sizes, strict=True)
             ]
             for buffer in (self._host, self._device)
         )
+        self._pinned = [tensor.numpy() for tensor in pinned]  # NumPy copies in half the time
         self._wait = cuda.mark()
 
     def send(self, tensors: Sequence[Tensor]) -> None:
         self._wait()  # the last copy may still be reading the pinned memory
         for pinned, tensor in zip(self._pinned, tensors, strict=True):
-            pinned.copy_(tensor)
+            pinned[...] = tensor.numpy()
         self._device.copy_(self._host, non_blocking=True)
         self._wait = cuda.mark()
 

@@ -57,7 +57,7 @@ def begin_learning(settings: Settings, notify: Callable[[str], None]) -> Learnin
         {"epsilon_decay_steps", "epsilon_time_constant_steps"} & settings.part_settings.keys(), 1
     )
     settings = Settings.of(settings.values() | brief)
-    hardware.keep_freed_memory()
+    hardware.tune_memory()
     hardware.tune_thread(host.torch_threads)
     emulator = placement.make_emulator(settings, host)
     online = precision.move(

@@ -34,7 +34,7 @@ def start(run: Run, settings: Settings, reporter: Reporter) -> Started:
         extras.require("tensorboard", "--tensorboard")
     host = hardware.choose(settings.device, settings.precision, settings.threads)
     reporter.update(device=str(host.device), device_note=host.note)
-    hardware.keep_freed_memory()
+    hardware.tune_memory()
     hardware.tune_thread(host.torch_threads)
     importing.load(plugins.copies(run.plugins, settings.plugins))
 

@@ -45,7 +45,7 @@ def milliseconds_a_round(trainer):
 
 if __name__ == "__main__":
     values = {"game": "SpaceInvaders", "preset": [*sys.argv[1:], "nature"][0], "warmup_steps": 500}
-    settings = presets.build(values | {"device": "cpu", "compile": False, "held_out_states": 1})
+    settings = presets.build(values | {"device": "cpu", "compile": False, "held_out_states": 1, "threads": 1})
     with turns.scratch(), pytest.MonkeyPatch.context() as patch:
         rounds.simulate_cuda(patch)
         gpu = SimpleNamespace(on_gpu=True)
