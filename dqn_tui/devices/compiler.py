@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from dqn_tui.devices import hardware
+from dqn_tui.devices import hardware, threads
 from dqn_tui.dqn.agent import Agent
 from dqn_tui.dqn.loop import draw
 
@@ -56,8 +56,7 @@ def compile_ahead(agent: Agent, updates: int, torch_threads: int) -> Future[None
     """Compile in a thread, on a copy. The code that results serves the agent itself."""
     # The replay is only read, so its tensors are shared.
     scratch = copy.deepcopy(agent, {id(agent.replay): copy.copy(agent.replay)})
-    # torch 2.11 crashes in a process's first backward pass, if a thread that has ended failed to compile.
-    torch.ones((), requires_grad=True).backward()
+    threads.prepare_for_compiling()
     done: Future[None] = Future()
 
     def work() -> None:

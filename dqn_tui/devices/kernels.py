@@ -41,7 +41,8 @@ def _pixels_in_blocks(pixels: Pixels, stacks: Tensor) -> Tensor:
     x = _blocks(stacks).to(pixels.dtype)
     if pixels.mean is None:
         return x
-    return x.sub_(_blocks(pixels.mean.to(torch.uint8, memory_format=torch.contiguous_format)).to(x.dtype))  # it holds whole numbers
+    mean = pixels.mean.to(torch.uint8, memory_format=torch.contiguous_format)  # it holds whole numbers
+    return x.sub_(_blocks(mean).to(x.dtype))
 
 
 def _convolution_of_blocks(layer: Any, x: Tensor) -> Tensor:

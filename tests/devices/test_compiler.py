@@ -1,5 +1,6 @@
 """Every round is one graph to the compiler, and needs no value from the device."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from dqn_tui.config import presets
-from dqn_tui.devices import compiler, placement, precision
+from dqn_tui.devices import compiler, placement, precision, threads
 from dqn_tui.devices.hardware import CPU
 from dqn_tui.dqn.agent import Agent
 from dqn_tui.dqn.loop import draw
@@ -39,6 +40,21 @@ def test_a_round_compiles_whole_and_once(monkeypatch, preset):
     replay, draws = fast.agent.replay, draw(np.random.default_rng(0), 2, 4)
     traced, progress = compiler.compiled(replay.sample), torch.ones(())
     torch.testing.assert_close(traced(draws, progress), replay.sample(draws, progress))
+
+
+def test_a_network_runs_in_one_thread_while_another_traces():
+    threads.prepare_for_compiling()
+    layer, results = torch.nn.Linear(1, 1), []
+
+    def traced(x):
+        with ThreadPoolExecutor() as other:
+            results.append(other.submit(layer, torch.zeros(1)).result())
+        return x
+
+    torch.fx.symbolic_trace(traced)
+    assert results == [layer.bias]
+    calls = [node.op for node in torch.fx.symbolic_trace(torch.nn.Sequential(layer)).graph.nodes]
+    assert "call_module" in calls
 
 
 class OneDevice(torch.overrides.TorchFunctionMode):
