@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from dqn_tui.atari import games
 from dqn_tui.atari.protocol import Protocol
-from dqn_tui.atari.workers import Workers
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
@@ -52,22 +51,13 @@ def _seeds(entropy: Sequence[int], count: int) -> NDArray[np.int64]:
     return np.random.default_rng(entropy).integers(1, 2**31, count)
 
 
-def native(
-    game: str, protocol: Protocol, stack: int, count: int = 1, threads: int = 1
-) -> ale_py.AtariVectorEnv:
-    return _make(game, protocol, count, threads, stack_num=stack, frameskip=protocol.frame_skip)
-
-
 class Emulator:
     """Making one holds the interpreter for about 0.1 s a game. Nothing else here holds it."""
 
-    def __init__(
-        self, game: str, protocol: Protocol, stack: int, count: int = 1, cores: int = 1, workers: bool = False
-    ) -> None:
-        """With `workers`, the games run in other processes, and none waits for another's reset."""
-        self.count, here = count, native(game, protocol, stack, 1 if workers else count, cores)
-        self._env = Workers(game, protocol, stack, count, cores) if workers else here
-        self.action_names = tuple(action.name for action in here.ale.get_action_set())
+    def __init__(self, game: str, protocol: Protocol, stack: int, count: int = 1, cores: int = 1) -> None:
+        self.count = count
+        self._env = _make(game, protocol, count, cores, stack_num=stack, frameskip=protocol.frame_skip)
+        self.action_names = tuple(action.name for action in self._env.ale.get_action_set())
         self._fire_start = protocol.fire_start and self.action_names[1] == "FIRE"
 
     def reset(self, entropy: Sequence[int]) -> Step:

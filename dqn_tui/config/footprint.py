@@ -10,7 +10,7 @@ HOST_RESERVE = 1_500_000_000  # bytes besides the replay: networks, the compiler
 GPU_RESERVE = 1_500_000_000  # networks, activations, and the workspaces of cuDNN and the graphs
 _SLOT_BYTES = 84 * 84 + 32
 _LIBRARIES, _CUDA_LIBRARIES, _CUDA_CONTEXT = 400_000_000, 2_000_000_000, 600_000_000
-_WORKERS = 1_500_000_000  # the processes that emulate and evaluate for a GPU
+_EVALUATORS = 1_500_000_000  # the processes that evaluate beside a GPU
 _COMPRESSION = 20  # of the replay on disk; of 57 games, all but one did better
 _CHECKPOINTS, _HISTORY_PER_STEP = 90_000_000, 0.5
 
@@ -29,7 +29,9 @@ def memory(settings: Settings, on_gpu: bool = False, replay_on_gpu: bool = False
     host = HOST_RESERVE + _LIBRARIES + (0 if replay_on_gpu else replay)
     if not on_gpu:
         return host, 0
-    return host + _CUDA_LIBRARIES + _WORKERS, GPU_RESERVE + _CUDA_CONTEXT + (replay if replay_on_gpu else 0)
+    return host + _CUDA_LIBRARIES + _EVALUATORS, GPU_RESERVE + _CUDA_CONTEXT + (
+        replay if replay_on_gpu else 0
+    )
 
 
 def disk(settings: Settings) -> int:

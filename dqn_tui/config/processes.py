@@ -8,7 +8,6 @@ import sys
 class Process(enum.StrEnum):
     TRAINER = "dqn_tui.trainer.process"
     EVALUATOR = "dqn_tui.trainer.evaluator_process"
-    EMULATOR = "dqn_tui.atari.worker_process"
     MAPPER = "dqn_tui.agents.embed"
     SWEEP = "dqn_tui.sweeps.scheduler"
     CELL = "dqn_tui.sweeps.cell"

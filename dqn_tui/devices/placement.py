@@ -22,8 +22,6 @@ from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
 
-_LEAST_WORKER_CORES = 4
-
 
 def initial_q_network(settings: Settings, actions: int) -> QNetwork:
     """On the CPU, with the random weights of this seed."""
@@ -32,10 +30,8 @@ def initial_q_network(settings: Settings, actions: int) -> QNetwork:
 
 
 def make_emulator(settings: Settings, hardware: Hardware) -> Emulator:
-    """A GPU would wait for each reset, so with cores enough, its games run in workers that keep spares."""
-    workers = hardware.on_gpu and hardware.cores >= max(_LEAST_WORKER_CORES, settings.envs / 2)
     protocol = Protocol.of(settings, settings.max_game_frames)
-    return Emulator(settings.game, protocol, settings.frame_stack, settings.envs, hardware.cores, workers)
+    return Emulator(settings.game, protocol, settings.frame_stack, settings.envs, hardware.cores)
 
 
 def make_agent(settings: Settings, online: QNetwork) -> Agent:
