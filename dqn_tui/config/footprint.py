@@ -29,9 +29,8 @@ def memory(settings: Settings, on_gpu: bool = False, replay_on_gpu: bool = False
     host = HOST_RESERVE + _LIBRARIES + (0 if replay_on_gpu else replay)
     if not on_gpu:
         return host, 0
-    return host + _CUDA_LIBRARIES + _EVALUATORS, GPU_RESERVE + _CUDA_CONTEXT + (
-        replay if replay_on_gpu else 0
-    )
+    gpu = GPU_RESERVE + _CUDA_CONTEXT + (replay if replay_on_gpu else 0)
+    return host + _CUDA_LIBRARIES + _EVALUATORS, gpu
 
 
 def disk(settings: Settings) -> int:
