@@ -53,7 +53,8 @@ class Accelerator:
 
     @property
     def _learning(self) -> bool:
-        return self._loop.step + self._loop.settings.envs >= self._loop.settings.warmup_steps
+        loop = self._loop
+        return not loop.steps_to_refill and loop.step + loop.settings.envs >= loop.settings.warmup_steps
 
     @property
     def waiting(self) -> bool:

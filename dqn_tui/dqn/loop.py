@@ -21,6 +21,7 @@ class Loop:
         # The agent comes with an empty replay memory D, a random Q, and a target Q̂ that equals Q.
         self.agent, self.settings, self._journal = agent, agent.settings, journal
         self.step = self.update_count = 0
+        self.steps_to_refill = 0  # in place of stored transitions that were lost; t stands still meanwhile
         self.exploration_rng = Stream.EXPLORATION.generator(self.settings.seed)
         self.sampling_rng = Stream.SAMPLING.generator(self.settings.seed)
         # A round makes this many updates or none, so that shapes stay fixed.
@@ -71,7 +72,11 @@ class Loop:
         terminals = now.game_over | (now.life_lost & settings.life_loss_terminal)
         row = Row(now.stacks[:, -1].copy(), actions, now.rewards, terminals, now.lengths)
         self._journal(row, agent.store(*map(torch.from_numpy, row)))
-        self.step += int(np.count_nonzero(now.lengths))  # a game's first screen is no step
+        steps = int(np.count_nonzero(now.lengths))  # a game's first screen is no step
+        if self.steps_to_refill:
+            self.steps_to_refill = max(0, self.steps_to_refill - steps)
+        else:
+            self.step += steps
         if agent.held_out is None and self.step >= max(1, settings.warmup_steps):
             agent.end_warm_up(draw(Stream.HELD_OUT.generator(settings.seed), 1, settings.held_out_states))
 

@@ -96,6 +96,20 @@ class ChunkStore:
     def resume(self, chunks: Sequence[Chunk]) -> None:
         self.chunks = [chunk for chunk in chunks if chunk.end > chunks[-1].end - self._rows_kept]
 
+    def drop_damaged(self) -> list[Damaged]:
+        """Keep the longest stretch of whole chunks, since rows must follow on. Gives what is wrong."""
+        stretches: list[list[Chunk]] = [[]]
+        faults = []
+        for chunk in self.chunks:
+            try:
+                verified(self._folder, chunk)
+                stretches[-1].append(chunk)
+            except Damaged as fault:
+                faults.append(fault)
+                stretches.append([])
+        self.chunks = max(stretches, key=lambda stretch: sum(chunk.end - chunk.start for chunk in stretch))
+        return faults
+
     def add(self, rows: Sequence[Sequence[NDArray[Any]]]) -> None:
         """Append single rows as one chunk. Each has the fields of `Rows`, without their first axis."""
         data, start = _compress(rows), self.chunks[-1].end if self.chunks else 0

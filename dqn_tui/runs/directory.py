@@ -43,7 +43,7 @@ class Run:
         self.lock = path / "lock"
         self.checkpoints, self.replay = path / "checkpoints", path / "replay"
         self.events, self.final_evaluation = path / "tensorboard", path / "evaluation.json"
-        self.plugins = path / "plugins"
+        self.plugins, self.set_aside = path / "plugins", path / "set-aside"
         self.best_weights = self.checkpoints / "best.safetensors"
         self.latest_weights = self.checkpoints / "latest.safetensors"
 

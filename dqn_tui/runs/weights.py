@@ -46,5 +46,5 @@ class Weights(NamedTuple):
         return Weights(msgspec.structs.replace(self.header, architecture=architecture), tensors)
 
 
-def read(path: Path) -> Weights:
-    return Weights(*tensorfile.read(path, Header, migration.weights))
+def read(path: Path, header_only: bool = False) -> Weights:
+    return Weights(*tensorfile.read(path, Header, migration.weights, header_only))

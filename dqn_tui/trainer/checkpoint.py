@@ -17,7 +17,7 @@ from dqn_tui.config.settings import RESUMABLE, Settings
 from dqn_tui.devices.transfer import Arrays
 from dqn_tui.dqn import replay
 from dqn_tui.dqn.loop import Loop
-from dqn_tui.runs import chunks, files, migration, tensorfile, weights
+from dqn_tui.runs import chunks, files, migration, set_aside, tensorfile, weights
 from dqn_tui.runs.chunks import Chunk, Rows
 from dqn_tui.runs.directory import Run
 from dqn_tui.text.errors import Damaged, UserError
@@ -145,9 +145,6 @@ class Checkpoints:
         for path in reversed(self._paths()):
             try:
                 found = self._read(path)
-                self._store.resume(found.header.chunks)
-                for chunk in self._store.chunks:
-                    chunks.verified(self._run.replay, chunk)
             except Damaged as error:
                 self._damage[path] = error
             else:
@@ -156,8 +153,9 @@ class Checkpoints:
         if self._damage:
             facts = "; ".join(dict.fromkeys(error.fact for error in self._damage.values()))
             raise UserError(f"No checkpoint is whole ({facts}); restore a backup or start a new run.")
-        if self._run.metrics.exists() and self._run.metrics.stat().st_size:
-            raise UserError(f"{self._run} has a history but no checkpoint; restore one or start a new run.")
+        has_history = self._run.metrics.exists() and self._run.metrics.stat().st_size
+        if has_history or set_aside.weights_after(self._run, 0):
+            raise UserError(f"{self._run} has trained but has no checkpoint; restore one or start a new run.")
         return None
 
     def _check_settings(self, header: Header) -> None:
@@ -173,18 +171,9 @@ class Checkpoints:
         """Load what `newest` found, and set aside what it passed over."""
         state.put_back(loop, *found)
         self._parent = found.header.parent
-        # The next chunk is unpacked while this one goes in, and no more than that.
-        unpacking: deque[Future[Rows]] = deque()
-        for chunk in self._store.chunks:
-            unpacking.append(self._writer.submit(chunks.read, self._run.replay, chunk, self._settings))
-            if len(unpacking) > 1:
-                state.put_back_rows(loop, unpacking.popleft().result())
-        for rows in unpacking:
-            state.put_back_rows(loop, rows.result())
-        loop.agent.replay.load(
-            {name: torch.from_numpy(x) for name, x in state.under("replay.", found.arrays).items()}
-        )
-
+        self._restore_replay(loop, found, notify)
+        if folder := set_aside.keep_all_after(self._run, found.header.step):
+            notify(f"Weights of later steps than {found.header.step:,}, and their history, are in {folder}.")
         for path, fault in self._damage.items():
             notify(f"{fault.fact}. Going back to step {found.header.step:,}.")
             path.rename(path.with_suffix(".damaged"))
@@ -194,3 +183,26 @@ class Checkpoints:
                 self._kept[path] = set(self._read(path, header_only=True).header.chunks)
         for path in (*self._run.checkpoints.glob(f"*{files.PARTIAL}"), *self._run.checkpoints.glob(".tmp*")):
             path.unlink()  # left by a kill
+
+    def _restore_replay(self, loop: Loop, found: Checkpoint, notify: Callable[[str], None]) -> None:
+        self._store.resume(found.header.chunks)
+        faults = self._store.drop_damaged()
+        # The next chunk is unpacked while this one goes in, and no more than that.
+        unpacking: deque[Future[Rows]] = deque()
+        for chunk in self._store.chunks:
+            unpacking.append(self._writer.submit(chunks.read, self._run.replay, chunk, self._settings))
+            if len(unpacking) > 1:
+                state.put_back_rows(loop, unpacking.popleft().result())
+        for rows in unpacking:
+            state.put_back_rows(loop, rows.result())
+        replay = loop.agent.replay
+        if not faults:
+            replay.load(
+                {name: torch.from_numpy(x) for name, x in state.under("replay.", found.arrays).items()}
+            )
+        elif loop.step:  # priorities start afresh
+            loop.steps_to_refill = max(0, min(loop.step, replay.capacity) - int(replay.size))
+            notify(
+                f"{faults[0].fact}. {int(replay.size):,} transitions are left, so "
+                f"{loop.steps_to_refill:,} more are played before training goes on."
+            )

@@ -50,6 +50,7 @@ class Header(msgspec.Struct, frozen=True, tag_field="kind", tag="checkpoint"):
     settings: dict[str, Any] | None = None  # format 1 has neither these nor the version
     version: str | None = None
     parent: weights.Parent | None = None
+    steps_to_refill: int = 0
 
 
 class WeightsCopy(NamedTuple):
@@ -99,6 +100,7 @@ def take(loop: Loop, history: HistoryPosition) -> tuple[Header, transfer.Arrays]
         *(loop.step, loop.update_count, exploration, sampling, history),
         settings=loop.settings.values(),
         version=VERSION,
+        steps_to_refill=loop.steps_to_refill,
     )
     return header, transfer.snapshot(tensors)
 
@@ -109,6 +111,7 @@ def put_back(loop: Loop, header: Header, arrays: Mapping[str, NDArray[Any]]) -> 
     agent.load_state_dict({name: torch.from_numpy(arrays[name]) for name in agent.state_dict()})
     agent.held_out = torch.from_numpy(arrays["held_out"]).to(agent.device) if "held_out" in arrays else None
     loop.step, loop.update_count = header.step, header.update_count
+    loop.steps_to_refill = header.steps_to_refill
     loop.exploration_rng.bit_generator.state = json.loads(header.exploration)
     loop.sampling_rng.bit_generator.state = json.loads(header.sampling)
 

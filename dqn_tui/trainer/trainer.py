@@ -82,9 +82,10 @@ class Trainer:
     def _play_round(self) -> None:
         try:
             self._accelerator.prepare()
-            start = time.perf_counter()
+            start, refilling = time.perf_counter(), self._loop.steps_to_refill
             now = self._accelerator.play_round()
-            self._history.add_round(now, time.perf_counter() - start)
+            if not refilling:
+                self._history.add_round(now, time.perf_counter() - start)
         except Diverged:
             raise
         except Exception:
@@ -201,7 +202,8 @@ class Trainer:
             return State.EVALUATING
         if self._accelerator.waiting:
             return State.COMPILING
-        return State.WARMING_UP if self._loop.step < self._settings.warmup_steps else State.TRAINING
+        warming_up = self._loop.steps_to_refill or self._loop.step < self._settings.warmup_steps
+        return State.WARMING_UP if warming_up else State.TRAINING
 
     def _report(self) -> None:
         history, playback, state = self._history, self._playback, self._state()

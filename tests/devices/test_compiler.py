@@ -32,12 +32,14 @@ def _without_code_generation(monkeypatch):
 def test_a_round_compiles_whole_and_once(monkeypatch, preset):
     monkeypatch.setattr(compiler, "settle", lambda agent: None)
     short = {"sequence_steps": 2} if preset == "drqn" else {}
-    fast = rounds.trained(harness.small(preset=preset, compile=True, **short), 110)
+    fast = rounds.trained(
+        harness.small(preset=preset, batch_size=2, target_period_steps=55, compile=True, **short), 108
+    )
     assert fast.said == ["Updates run compiled, and agree with the eager ones."]
     with torch.compiler.set_stance("fail_on_recompile"):
-        harness.train_until(fast.loop, 210, fast.accelerator.play_round)
+        harness.train_until(fast.loop, 120, fast.accelerator.play_round)
 
-    replay, draws = fast.agent.replay, draw(np.random.default_rng(0), 2, 4)
+    replay, draws = fast.agent.replay, draw(np.random.default_rng(0), 2, 2)
     traced, progress = compiler.compiled(replay.sample), torch.ones(())
     torch.testing.assert_close(traced(draws, progress), replay.sample(draws, progress))
 

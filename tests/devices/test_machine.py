@@ -1,11 +1,9 @@
 import os
-import subprocess
-import sys
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dqn_tui.devices import machine
+from dqn_tui.devices import hardware, machine
 
 
 def fake_root(root, cgroup, files):
@@ -43,15 +41,13 @@ def test_cores_follow_the_quota(tmp_path, monkeypatch, cgroup, files, cores):
 
 
 def test_threads_follow_the_affinity_mask():
-    code = """
-import os
-os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-from dqn_tui.devices import hardware
-host = hardware.choose("cpu")
-print(host.cores, host.torch_threads)
-"""
-    output = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=Path(__file__).parents[1])
-    assert output == "1 1\n"
+    def on_one_core():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        return hardware.choose("cpu")
+
+    with ThreadPoolExecutor() as thread:  # each has a mask of its own
+        host = thread.submit(on_one_core).result()
+    assert (host.cores, host.torch_threads) == (1, 1)
 
 
 @pytest.mark.parametrize(

@@ -115,29 +115,75 @@ def test_disk_use_is_bounded_and_chosen_weights_stay():
     assert checkpoints.best_mean() == 5
 
 
-@pytest.mark.parametrize("victim", ["checkpoints/*.ckpt", "replay/*.zst"])
-@pytest.mark.parametrize("harm", [flip, lambda path: path.write_bytes(path.read_bytes()[:-1])])
-def test_damage_falls_back_to_the_checkpoint_before_and_says_so(victim, harm):
-    saved_at(20, 40)
-    path, said = max(RUN.path.glob(victim)), []
+HARMS = [flip, lambda path: path.write_bytes(path.read_bytes()[:-1]), Path.unlink]
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_going_back_to_the_checkpoint_before_sets_the_later_weights_and_history_aside(harm):
+    original, _ = saved_at(20, 40)
+    RUN.metrics.write_text("the history to step 40\n")
+    path, said = max(RUN.checkpoints.glob("*.ckpt")), []
     harm(path)
-    loop, _, position = stored.restore(RUN, SETTINGS, said.append)
+    loop, checkpoints, position = stored.restore(RUN, SETTINGS, said.append)
     assert (loop.step, position.seconds) == (20, 20)
-    assert len(said) == 1 and str(path) in said[0] and "step 20" in said[0]
+    folder = RUN.set_aside / "step-000000000040"
+    assert str(folder) in said[0] and (harm is Path.unlink or f"{path} cannot be used" in said[1])
+
+    loop.start(harness.shared_emulator(SETTINGS))
+    harness.train_until(loop, 40)
+    loop.agent.online.head.output.linear.bias.data += 1
+    checkpoints.save(loop, position).result()
+    harm(path)
+    for _ in range(2):
+        stored.restore(RUN, SETTINGS, said.append)
+    kept = {"latest.safetensors": original, "latest-2.safetensors": loop}
+    assert {path.name for path in folder.iterdir()} == {*kept, "metrics.jsonl"}
+    assert (folder / "metrics.jsonl").read_text() == "the history to step 40\n"
+    for name, source in kept.items():
+        harness.assert_same_tensors(weights.read(folder / name).tensors, source.agent.online.state_dict())
+
+
+@pytest.mark.parametrize(("victims", "left"), [([0], 112), ([1], 72), ([3], 120), ([0, 1, 2, 3], 0)])
+def test_a_damaged_replay_costs_no_weights_and_is_refilled_before_learning(victims, left):
+    """A stretch that begins in mid-game loses the first four steps of both games, which have no stack."""
+    settings = harness.small(network="linear", prioritised_replay=True)
+    original, _ = saved_at(40, 80, 120, 160, settings=settings)
+    paths, said = sorted(RUN.replay.iterdir()), []
+    for victim in victims:
+        HARMS[victim % 3](paths[victim])
+    loop, checkpoints, position = stored.restore(RUN, settings, said.append)
+    assert (loop.step, loop.agent.replay.size, loop.steps_to_refill) == (160, left, 160 - left)
+    assert str(paths[victims[0]]) in said[0] and f"{160 - left} more are played" in said[0]
+
+    loop.start(harness.shared_emulator(settings))
+    loop.play_round()
+    checkpoints.save(loop, position).result()
+    loop, *_ = stored.restore(RUN, settings)
+    loop.start(harness.shared_emulator(settings))
+    while loop.steps_to_refill:
+        loop.play_round()
+    assert (loop.step, loop.update_count) == (160, original.update_count) and loop.agent.replay.size >= 160
+    harness.assert_same_tensors(loop.agent.state_dict(), original.agent.state_dict())
+    harness.train_until(loop, 176)
+    assert loop.update_count == original.update_count + 2
 
 
 def test_with_no_whole_checkpoint_it_stops_with_the_reason_and_changes_nothing():
     saved_at(20, 40)
-    flip(min(RUN.replay.iterdir()))
+    for path in RUN.checkpoints.glob("*.ckpt"):
+        flip(path)
     before = sorted(RUN.path.rglob("*"))
-    with pytest.raises(UserError, match=r"No checkpoint is whole .*zst.*checksum"):
+    with pytest.raises(UserError, match=r"No checkpoint is whole .*ckpt.*checksum"):
         stored.restore(RUN, SETTINGS)
     assert sorted(RUN.path.rglob("*")) == before
 
-    RUN.metrics.write_text("{}\n")
     for path in RUN.checkpoints.glob("*.ckpt"):
         path.unlink()
-    with pytest.raises(UserError, match="a history but no checkpoint"):
+    with pytest.raises(UserError, match="has trained but has no checkpoint"):
+        stored.restore(RUN, SETTINGS)
+    RUN.latest_weights.unlink()
+    RUN.metrics.write_text("{}\n")
+    with pytest.raises(UserError, match="has trained but has no checkpoint"):
         stored.restore(RUN, SETTINGS)
 
 

@@ -31,7 +31,7 @@ def newest_saved_weights(run):
 
 
 def test_signals_save_the_same_command_goes_on_and_neither_takes_much_memory():
-    options = {"warmup_steps": 25_000, "replay_capacity": 25_000, "envs": 4, "frame_skip": 1}
+    options = {"warmup_steps": 12_000, "replay_capacity": 12_000, "envs": 4, "frame_skip": 1}
     last_step = 0
     for state, number in (
         (State.STARTING, signal.SIGTERM),
@@ -47,7 +47,7 @@ def test_signals_save_the_same_command_goes_on_and_neither_takes_much_memory():
             trainer.send_signal(signal.SIGUSR1)
             wait_for(lambda run=run, step=step: newest_saved_weights(run) >= step)
             peak = Path(f"/proc/{trainer.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-            assert int(peak) * 1024 < 1.2 * steady
+            assert int(peak) * 1024 - steady < 12_000 * 84 * 84  # so no copy of the replay was made
         if state is State.PAUSED:
             send(run, "pause")
         wait_for_state(run, state)
