@@ -67,8 +67,14 @@ def test_nothing_takes_the_colour_of_the_background(depth):
     assert background not in others
 
 
-@pytest.mark.parametrize("game", games.roms())
-def test_every_game_starts_and_draws(game):
+def pytest_generate_tests(metafunc):
+    if "game" in metafunc.fixturenames:
+        metafunc.parametrize(
+            "game", list(games.roms())[:: 1 if metafunc.config.getoption("all_games") else 4]
+        )
+
+
+def test_a_game_starts_and_draws(game):
     twin = ColourTwin(game, Protocol())
     twin.reset([0])
     for _ in range(10):

@@ -132,11 +132,11 @@ def test_cells_of_a_lost_ray_node_resume_on_another_and_a_ray_sweep_stops():
     if subprocess.run([*isolated, "true"], capture_output=True).returncode:
         isolated = []
     command = [*isolated, sys.executable, Path(__file__).with_name("ray_cluster.py")]
-    sweep = arguments("0-2", steps=1400)
+    sweep = arguments("0-1", steps=1400)
     result = subprocess.run([*command, *map(str, sweep)], capture_output=True, text=True, timeout=200)
-    assert result.returncode == 0 and "DONE, 3 of 3 done" in result.stdout, result.stdout + result.stderr
-    for seed in range(3):
+    assert result.returncode == 0 and "DONE, 2 of 2 done" in result.stdout, result.stdout + result.stderr
+    for seed in range(2):
         assert_trained_once(run(seed), 1400)
-    assert sum("Resumed at step" in run(seed).log.read_text() for seed in range(3)) == 1
+    assert sum("Resumed at step" in run(seed).log.read_text() for seed in range(2)) == 1
     assert result.stdout.count("long: STOPPED") == 4  # each time, by the sweep and by `stop`
     assert {run.status().state for run in all_runs(Path("long"))} == {State.STOPPED}

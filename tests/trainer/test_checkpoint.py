@@ -53,7 +53,7 @@ del VARIANTS["drqn"], VARIANTS["no target"]  # "everything" is recurrent too, an
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_restored_state_is_the_saved_one_and_the_next_updates_are_identical(variant):
     usual = {"replay_capacity": 150, "warmup_steps": 130, "update_period_steps": 32, "precision": "float32"}
-    settings = harness.small(**usual | VARIANTS[variant])
+    settings = harness.small(**usual | {"batch_size": 2} | VARIANTS[variant])
     original, _ = saved_at(200, settings=settings)
     copy, _, position = stored.restore(RUN, settings)
     assert position == HistoryPosition(seconds=200)

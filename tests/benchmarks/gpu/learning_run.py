@@ -65,7 +65,8 @@ def _time(say, out, run, tap, seconds):
 
 def _try_keys(out, run):
     terminal = Terminal("attach", run.path, size=SIZE)
-    terminal.wait_for("lives")
+    for words in ("lives", "Q-values", "Quit"):  # a screen arrives from the top down
+        terminal.wait_for(words)
     (out / "dashboard.txt").write_text(terminal.text())
     for key, words in ((" ", "PAUSED"), ("s", "Saved step"), ("e", "Evaluation"), ("q", "Save and stop")):
         terminal.press(key)
