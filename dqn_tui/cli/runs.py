@@ -86,8 +86,9 @@ def _command(options: Namespace) -> int:
     from dqn_tui.runs import link
 
     run = directory.find(options.run, lambda run: run.status().state.alive, "live run")
+    started = run.stored_status().started
     answer = link.send(run, Command(options.command))
-    while options.command == "stop" and run.is_locked() and not run.status().state.alive:
+    while options.command == "stop" and run.is_locked() and run.stored_status().started == started:
         time.sleep(0.02)
     print(f"{run}: {answer}")
     return 0
