@@ -21,7 +21,7 @@ class Loop:
         # The agent comes with an empty replay memory D, a random Q, and a target Q̂ that equals Q.
         self.agent, self.settings, self._journal = agent, agent.settings, journal
         self.step = self.update_count = 0
-        self.steps_to_refill = 0  # in place of stored transitions that were lost; t stands still meanwhile
+        self.steps_to_refill = 0  # after a resume with a damaged replay; they do not count towards `step`
         self.exploration_rng = Stream.EXPLORATION.generator(self.settings.seed)
         self.sampling_rng = Stream.SAMPLING.generator(self.settings.seed)
         # A round makes this many updates or none, so that shapes stay fixed.

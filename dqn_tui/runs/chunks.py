@@ -97,7 +97,7 @@ class ChunkStore:
         self.chunks = [chunk for chunk in chunks if chunk.end > chunks[-1].end - self._rows_kept]
 
     def drop_damaged(self) -> list[Damaged]:
-        """Keep the longest stretch of whole chunks, since rows must follow on. Gives what is wrong."""
+        """Keep the longest stretch of whole chunks, since a replay has no gaps. Gives the faults."""
         stretches: list[list[Chunk]] = [[]]
         faults = []
         for chunk in self.chunks:

@@ -1,7 +1,6 @@
 """Keeping what a resume passes over, so that going back to a checkpoint destroys no weights or history."""
 
 import contextlib
-import shutil
 from pathlib import Path
 
 from dqn_tui.runs import files, weights
@@ -20,7 +19,7 @@ def weights_after(run: Run, step: int) -> dict[Path, int]:
 
 
 def keep_all_after(run: Run, step: int) -> Path | None:
-    """Copy any weights of later steps, and the history, to a folder that is never written again."""
+    """Copy any weights of later steps, and the history, to a folder where nothing is overwritten."""
     if not (later := weights_after(run, step)):
         return None
     folder = run.set_aside / f"step-{max(later.values()):012d}"
@@ -33,11 +32,11 @@ def keep_all_after(run: Run, step: int) -> Path | None:
 def _copy(path: Path, folder: Path) -> None:
     """A run can reach one step twice, with other weights, so a name that is taken gets a number."""
     folder.mkdir(parents=True, exist_ok=True)
-    target, number = folder / path.name, 1
+    data, target, number = path.read_bytes(), folder / path.name, 1
     while target.exists():
-        if target.read_bytes().startswith(path.read_bytes()):
+        if target.read_bytes().startswith(data):  # the same file, or the history before a resume cut it
             return
         number += 1
         target = folder / f"{path.stem}-{number}{path.suffix}"
     with files.replacing(target) as partial:
-        shutil.copyfile(path, partial)
+        partial.write_bytes(data)

@@ -195,14 +195,13 @@ class Checkpoints:
                 state.put_back_rows(loop, unpacking.popleft().result())
         for rows in unpacking:
             state.put_back_rows(loop, rows.result())
-        replay = loop.agent.replay
         if not faults:
-            replay.load(
-                {name: torch.from_numpy(x) for name, x in state.under("replay.", found.arrays).items()}
-            )
+            arrays = state.under("replay.", found.arrays)
+            loop.agent.replay.load({name: torch.from_numpy(array) for name, array in arrays.items()})
         elif loop.step:  # priorities start afresh
-            loop.steps_to_refill = max(0, min(loop.step, replay.capacity) - int(replay.size))
+            left = int(loop.agent.replay.size)
+            loop.steps_to_refill = max(0, min(loop.step, loop.agent.replay.capacity) - left)
             notify(
-                f"{faults[0].fact}. {int(replay.size):,} transitions are left, so "
+                f"{faults[0].fact}. {left:,} transitions are left, so "
                 f"{loop.steps_to_refill:,} more are played before training goes on."
             )

@@ -127,7 +127,8 @@ def test_going_back_to_the_checkpoint_before_sets_the_later_weights_and_history_
     loop, checkpoints, position = stored.restore(RUN, SETTINGS, said.append)
     assert (loop.step, position.seconds) == (20, 20)
     folder = RUN.set_aside / "step-000000000040"
-    assert str(folder) in said[0] and (harm is Path.unlink or f"{path} cannot be used" in said[1])
+    assert str(folder) in said[0] and len(said) == (1 if harm is Path.unlink else 2)
+    assert harm is Path.unlink or (f"{path} cannot be used" in said[1] and "step 20" in said[1])
 
     loop.start(harness.shared_emulator(SETTINGS))
     harness.train_until(loop, 40)
