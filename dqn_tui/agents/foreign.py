@@ -44,6 +44,11 @@ class _Description(msgspec.Struct):
     policy_kwargs: dict[str, Any] | None = None
 
 
+def recognises(path: Path) -> bool:
+    """Whether this file is for `read`, and is not dqn-tui's own."""
+    return path.suffix.lower() in SUFFIXES
+
+
 def read(path: Path, game: str | None) -> Weights:
     try:
         state_file, description = _unpack(path)

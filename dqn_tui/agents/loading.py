@@ -43,7 +43,7 @@ def best_of(run: directory.Run) -> Source:
 def read(source: Source, game: str | None, code: Sequence[Plugin] = ()) -> Weights:
     """Also loads their plug-ins, if those came in `code`, or are a run's that this account started."""
     path, folder = source
-    agent = foreign.read(path, game) if path.suffix.lower() in foreign.SUFFIXES else weights.read(path)
+    agent = foreign.read(path, game) if foreign.recognises(path) else weights.read(path)
     if game not in (None, agent.header.game):
         name, fix = (
             ("The bundled agent", "name another") if path == BUNDLED_FILE else (path, "leave out --game")

@@ -40,7 +40,7 @@ def _make(game: str, protocol: Protocol, count: int, threads: int, **view: Any) 
         max_num_frames_per_episode=protocol.max_frames,
         repeat_action_probability=protocol.sticky_actions,
         full_action_space=protocol.full_actions,
-        noop_max=protocol.noop_max,
+        noop_max=protocol.noop_max + 1,  # ale-py's bound is exclusive
         reward_clipping=False,
         use_fire_reset=False,
         **view,

@@ -1,5 +1,7 @@
 """The rules that a game is played under. A score means nothing without them."""
 
+from typing import NamedTuple
+
 import msgspec
 
 from dqn_tui.config.settings import Settings
@@ -51,3 +53,18 @@ class Protocol(msgspec.Struct, frozen=True, kw_only=True):
             f"{'all 18' if self.full_actions else 'minimal'} actions, {sticky}, up to {self.noop_max} "
             f"no-ops, {self.frame_skip} frames a step, at most {self.max_frames:,} frames a game"
         ) + (", FIRE pressed at each new life" if self.fire_start else "")
+
+
+class Named(NamedTuple):
+    """A published way to evaluate: the rules of the games, and the agent's chance of a random action."""
+
+    sticky_actions: float
+    max_frames: int
+    epsilon: float
+
+
+NAMED = {
+    "nature": Named(0.0, 18_000, 0.05),  # Mnih et al. 2015
+    "atari57": Named(0.0, 108_000, 0.001),  # Hessel et al. 2018
+    "sticky": Named(0.25, 108_000, 0.001),  # Machado et al. 2018, as Dopamine has it
+}

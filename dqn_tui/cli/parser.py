@@ -1,6 +1,7 @@
 """The grammar of the command line. Flags for settings are made from `Settings` itself."""
 
 import argparse
+import copy
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import dqn_tui
+from dqn_tui.atari.protocol import NAMED
 from dqn_tui.config import catalogue, plugins
 from dqn_tui.config.catalogue import FIELDS
 from dqn_tui.config.fields import STATES, USUAL_STICKINESS, Field
@@ -23,7 +25,7 @@ COMMANDS = {
     "unpause": "let a paused run go on",
     "save": "save a checkpoint of a live run, and keep its weights",
     "stop": "save a live run, or a sweep, and stop it",
-    "eval": "score an agent, or random play, by the paper's protocol",
+    "eval": "score an agent, or random play, under a named protocol",
     "watch": "watch an agent play, with its values and saliency",
     "play": "play a game yourself, against the paper's scores",
     "record": "write a GIF of an agent playing",
@@ -39,6 +41,7 @@ _FAMILIES = dict.fromkeys(("eval", "watch", "play", "record", "embed", "export")
 _FAMILIES |= {"sweep": "sweeps", "report": "report"}
 _JOBS = Field("jobs", int, (), None, "most cells at once (default: as many as fit)", 1, 1024)
 _SECONDS = Field("seconds", float, (), 60, "most seconds of the game to record", 0.1, 1800)
+_EPSILON = copy.replace(FIELDS["eval_epsilon"], description="exploration (default: the protocol's)")
 _METAVARS = {int: "N", float: "X"}
 
 
@@ -168,11 +171,12 @@ def _add_agent_options(parser: _Parser, command: str) -> None:
         return
     parser.add_setting(FIELDS["seed"], default=command not in ("watch", "play"))
     if command != "play":
-        parser.add_setting(FIELDS["eval_epsilon"], "--epsilon")
+        parser.add_setting(_EPSILON, "--epsilon", default=False)
     if command in ("watch", "play", "embed"):
         parser.add_render()
     if command == "eval":
         parser.add_argument("--random", action="store_true", help="the paper's random player, on --game")
+        parser.add_argument("--protocol", choices=NAMED, help="the rules (default: the agent's own)")
         parser.add_setting(FIELDS["eval_episodes"], "--episodes")
         parser.add_setting(FIELDS["device"])
         parser.add_json()

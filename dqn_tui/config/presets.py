@@ -48,6 +48,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "prioritised_replay": True,
         "head": "categorical",
         "exploration": "noisy",
+        "epsilon_end": 0.01,  # these two are for --no-noisy
+        "epsilon_decay_steps": 250_000,
+        "eval_epsilon": 0.001,
+        "eval_max_frames": 108_000,
     },
     "drqn": {"network": "recurrent", "frame_stack": 1},
     "btr": {
@@ -97,6 +101,9 @@ _BUFFER_WITHOUT_REPLAY = 20_000  # transitions, from which the held-out states a
 def overlay(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """`changes` over `values`, where a switch such as `noisy` and the part that it stands for are one."""
     merged = {**values, **changes}
+    follows = "batch_size" in values and values.get("rmsprop_epsilon") == _rmsprop_epsilon(values)
+    if follows and "rmsprop_epsilon" not in changes:  # as in a run's own file, given with another batch size
+        del merged["rmsprop_epsilon"]
     for switch, (kind, on, off) in SWITCHES.items():
         if kind in changes and switch not in changes:
             merged.pop(switch, None)
@@ -113,6 +120,13 @@ def _is_on(values: Mapping[str, Any], switch: str) -> bool:
     return values.get(kind) in (on, f"{on}_epsilon")
 
 
+def _rmsprop_epsilon(values: Mapping[str, Any]) -> float:
+    """The paper adds 0.01 to the variance of a gradient that is summed over the batch. Ours is the mean."""
+    usual: int = COMMON["batch_size"].default
+    batch_size: int = values.get("batch_size", usual) if values.get("optimiser") != "adam" else usual
+    return 0.01 / batch_size**2
+
+
 def _usual(preset: str) -> dict[str, Any]:
     return {kind: COMMON[kind].default for kind in KINDS} | PRESETS[preset]
 
@@ -124,6 +138,7 @@ def unchecked(values: Mapping[str, Any], given: tuple[Plugin, ...] = ()) -> Sett
         period = merged.get("update_period_steps", COMMON["update_period_steps"].default)
         merged |= {"batch_size": period, "replay_capacity": _BUFFER_WITHOUT_REPLAY}
         merged |= {name: values[name] for name in _SET_BY_NO_REPLAY if name in values}
+    merged.setdefault("rmsprop_epsilon", _rmsprop_epsilon(merged))
     merged["device"] = merged.get("device", "auto").lower()
     parts = catalogue.with_plugins(given).chosen(merged)
     return Settings(
@@ -173,6 +188,7 @@ def unused(settings: Settings, known: Catalogue = catalogue.BUILT_IN) -> set[str
 def changed(settings: Settings) -> dict[str, Any]:
     """What makes this experiment other than its preset."""
     usual = {name: field.default for name, field in FIELDS.items()} | PRESETS[settings.preset]
+    usual["rmsprop_epsilon"] = _rmsprop_epsilon(settings.values())
     same = {"game", "preset", "seed", *INCIDENTAL, *unused(settings)}
     return {
         name: value

@@ -38,7 +38,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     discount: Annotated[float, _about("discount of future rewards", 0, 1)] = 0.99
     learning_rate: Annotated[float, _about("the optimiser's step size", 1e-12, 1)] = 0.00025
     rmsprop_decay: Annotated[float, _about("decay of RMSProp's two averages", 0, 0.99999)] = 0.95
-    rmsprop_epsilon: Annotated[float, _about("added under RMSProp's root", 1e-30, 1)] = 0.01 / 32**2
+    rmsprop_epsilon: Annotated[
+        float, _about("added under RMSProp's root; 0.01 over the batch size squared", 1e-30, 1)
+    ] = 0.01 / 32**2
     life_loss_terminal: Annotated[bool, _about("a lost life ends the learning target")] = True
 
     network: Annotated[str, _about("turns screens into features")] = "nature"

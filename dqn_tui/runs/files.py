@@ -34,6 +34,10 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
             partial.unlink()
 
 
+def remove(path: Path) -> None:
+    path.unlink(missing_ok=True)
+
+
 def store_plugins(plugins: Iterable[Plugin], folder: Path) -> None:
     for plugin in plugins:
         folder.mkdir(exist_ok=True)

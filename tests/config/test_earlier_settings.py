@@ -30,7 +30,7 @@ def config_of(fixture, folder):
             {"exploration": "held", "hold_max_steps": 7, "epsilon_end": 0.2},
         ),
         ("--hold-max-steps 1", {"exploration": "epsilon_greedy"}),
-        ("--preset rainbow --no-noisy --hold-max-steps 7", {"exploration": "held", "epsilon_end": 0.1}),
+        ("--preset rainbow --no-noisy --hold-max-steps 7", {"exploration": "held", "epsilon_end": 0.01}),
         ("--preset rainbow --no-categorical --td-error-clip 2", {"head": "scalar", "td_error_clip": 2}),
         ("--preset fast --noisy", {"exploration": "noisy", "hold_max_steps": 200}),
         ("--preset fast --no-noisy", {"exploration": "held", "hold_max_steps": 200}),
