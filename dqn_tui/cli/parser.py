@@ -1,12 +1,13 @@
 """The grammar of the command line. Flags for settings are made from `Settings` itself."""
 
 import argparse
-import copy
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
+
+import msgspec
 
 import dqn_tui
 from dqn_tui.atari.protocol import NAMED
@@ -41,7 +42,9 @@ _FAMILIES = dict.fromkeys(("eval", "watch", "play", "record", "embed", "export")
 _FAMILIES |= {"sweep": "sweeps", "report": "report"}
 _JOBS = Field("jobs", int, (), None, "most cells at once (default: as many as fit)", 1, 1024)
 _SECONDS = Field("seconds", float, (), 60, "most seconds of the game to record", 0.1, 1800)
-_EPSILON = copy.replace(FIELDS["eval_epsilon"], description="exploration (default: the protocol's)")
+_EPSILON = msgspec.structs.replace(
+    FIELDS["eval_epsilon"], description="exploration (default: the protocol's)"
+)
 _METAVARS = {int: "N", float: "X"}
 
 
