@@ -1,11 +1,13 @@
 """All that is specific to CUDA. The rest of what a GPU runs also runs on a CPU."""
 
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from dqn_tui.devices import diagnosis, nvidia
 from dqn_tui.text.errors import UserError, first_line
 
 _LEAST_FREE_BYTES = 3_000_000_000
@@ -18,10 +20,23 @@ class Load(NamedTuple):
 
 
 def why_absent() -> str | None:
-    """Why there is no GPU to use, if there is none."""
-    if torch.cuda.is_available():
-        return None
-    return "CUDA finds no GPU" if torch.backends.cuda.is_built() else "PyTorch is a CPU-only build"
+    """Why there is no GPU to use, if there is none. One that is there and cannot be used is an error."""
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        if torch.cuda.is_available():
+            return None
+        if withheld := nvidia.why_withheld():
+            return withheld
+        built = torch.backends.cuda.is_built()
+        complaint = "\n".join(str(warning.message) for warning in warned)
+        if built and not complaint:  # PyTorch warns only once, and not of every cause
+            try:
+                torch.cuda.init()
+            except (RuntimeError, AssertionError) as error:
+                complaint = str(error)
+    complaint = complaint.removeprefix("CUDA initialization: ")
+    if fault := diagnosis.fault(nvidia.survey(), torch.version.cuda if built else None, complaint):
+        raise UserError(fault)
+    return "CUDA finds no GPU" if built else "PyTorch is a CPU-only build"
 
 
 def open_gpu(index: int) -> torch.device:
@@ -32,10 +47,19 @@ def open_gpu(index: int) -> torch.device:
         raise UserError(f"There is no cuda:{index}; give --device one of {names} or cpu.")
     device = torch.device("cuda", index)
     try:
-        torch.cuda.set_device(device)
-        torch.ones(1, device=device).item()
+        with warnings.catch_warnings(action="ignore"):  # of a card that the build has no code for
+            torch.cuda.set_device(device)
+            torch.ones(1, device=device).item()
     except RuntimeError as error:
         cause = first_line(error)
+        if "no kernel image" in cause:
+            card = nvidia.Card(
+                f"the {torch.cuda.get_device_name(index)}", torch.cuda.get_device_capability(index)
+            )
+            misfit = diagnosis.misfit(card, nvidia.survey().version, torch.version.cuda, cause)
+            raise UserError(misfit) from None
+        if "too old" in cause:
+            raise UserError(diagnosis.fault(nvidia.survey(), torch.version.cuda, cause) or cause) from None
         raise UserError(f"{device} is busy or unusable ({cause}); choose another --device.") from None
     torch.backends.cudnn.deterministic = True  # so that a seed decides the result
     return device

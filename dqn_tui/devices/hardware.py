@@ -17,7 +17,7 @@ class Hardware(NamedTuple):
     device: torch.device
     dtype: torch.dtype
     cores: int
-    note: str = ""  # why `auto` fell to the CPU
+    note: str = ""  # why `auto` found no GPU
 
     @property
     def precision(self) -> str:
