@@ -99,14 +99,11 @@ pause = unpause = save = _command
 
 def stop(options: Namespace) -> int:
     from dqn_tui.sweeps import directory as sweeps
-    from dqn_tui.sweeps import progress
+    from dqn_tui.sweeps import progress, stopping
 
     if not (sweep := options.run and sweeps.find(Path(options.run).expanduser())):
         return _command(options)
-    if sweep.is_alive():
-        sweep.ask_to_stop()
-    while sweep.is_alive():
-        time.sleep(0.05)
+    stopping.stop(sweep)
     progress.print_outcome(sweep)
     return 0
 

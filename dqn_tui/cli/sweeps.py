@@ -63,9 +63,15 @@ def sweep(options: Namespace) -> int:
     from dqn_tui.sweeps import cluster, grid, progress
     from dqn_tui.sweeps.directory import SWEEPS, Plan, Sweep, find
 
+    kept: list[Cell] = []  # earlier cells that this command does not name
     if cells := _cells(options):
-        target, stored = Sweep(options.folder or SWEEPS / grid.usual_name(cells)), Plan(tuple(cells))
-        target.check(cells)
+        target = Sweep(options.folder or SWEEPS / grid.usual_name(cells))
+        target.check_folder()
+        earlier = target.earlier_cells()
+        cells = grid.named_as_before(cells, earlier)
+        target.check_runs(cells)
+        stored, named = Plan(grid.joined(earlier, cells)), {cell.name for cell in cells}
+        kept = [cell for cell in earlier if cell.name not in named]
     elif found := find(options.folder):
         target, stored = found, found.plan()
     else:
@@ -86,6 +92,9 @@ def sweep(options: Namespace) -> int:
         lock = target.claim(plan, plugins.authorise(target, plan.plugins, options.plugins, target.plugins))
     elif target.plan().cells != plan.cells:
         raise UserError(f"{target} is running with other cells; `dqn-tui stop {target}` first, or wait.")
+    if unfinished := [cell.name for cell in kept if not target.done(cell)]:
+        more = f" and {len(unfinished) - 1:,} more" if len(unfinished) > 1 else ""
+        progress.say(f"The sweep also goes on with its earlier cells: {unfinished[0]}{more}.")
     if options.headless or not on_terminal():
         _follow(target, lock)
     else:
@@ -104,18 +113,23 @@ def _follow(target: Sweep, lock: int | None) -> None:
     from dqn_tui.sweeps.progress import Printer
     from dqn_tui.sweeps.scheduler import supervise
 
-    printer = Printer(target)
-
-    def print_progress() -> None:
+    printer, ended = Printer(target), threading.Event()
+    if lock is None:
         while printer.show().alive:
             time.sleep(0.5)
+        return
+
+    def print_progress() -> None:
+        while not ended.wait(0.5):
+            printer.show()
 
     follower = threading.Thread(target=print_progress, daemon=True)
     follower.start()
-    if lock is not None:
-        supervise(target)
-        os.close(lock)
+    supervise(target)
+    os.close(lock)
+    ended.set()
     follower.join()
+    printer.show()
 
 
 def _print_needs(target: Sweep, plan: Plan) -> None:
@@ -126,13 +140,13 @@ def _print_needs(target: Sweep, plan: Plan) -> None:
         settings, done = cell.settings, target.done(cell)
         needs = (units.size(footprint.memory(settings)[0]), units.size(footprint.disk(settings)))
         state = "done" if done else ("begun" if target.run(cell).exists() else "")
-        rows.append((cell.name, units.count(settings.steps), *needs, state))
+        rows.append((units.printable(cell.name), units.count(settings.steps), *needs, state))
         if not done:
             waiting.append(settings)
     output.print_table(rows, "<>>><")
     free = shutil.disk_usage(next(path for path in (target.path, *target.path.parents) if path.exists())).free
     print(
-        f"\n{len(plan.cells):,} cells in {target}. {len(waiting):,} are to do, with "
+        f"\n{len(plan.cells):,} cells in {units.printable(str(target))}. {len(waiting):,} are to do, with "
         f"{units.count(sum(settings.steps for settings in waiting))} steps and about "
         f"{units.size(sum(map(footprint.disk, waiting)))} of disk; {units.size(free)} is free."
     )

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -20,44 +20,62 @@ from dqn_tui.config.settings import Settings
 from dqn_tui.runs import final_evaluation, launch
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import State
-from dqn_tui.sweeps.directory import PLUGINS
+from dqn_tui.sweeps.directory import Sweep
+from dqn_tui.sweeps.grid import Cell
+from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
 from dqn_tui.trainer import process
 
 _POLL_SECONDS = 0.05
+_MOVED = 3  # the exit status of a cell whose sweep was renamed before the cell had found it
+_MEMORY = "/dev/shm"  # where a cell can say why it failed even if the disk is full
 
 
 class Killed(UserError):
     """From outside, as when a node goes down, so the cell may well succeed elsewhere."""
 
 
-def run_cell(path: Path, settings: Settings, stopping: Callable[[], bool] = lambda: False) -> None:
-    """Returns when the cell is done, or has been stopped and saved. Raises `UserError` if it fails."""
-    run = Run(path)
-    while run.exists() and run.status().state.alive:  # an earlier trainer, which may still be saving
+def run_cell(
+    sweep: Sweep, cell: Cell, stopping: Callable[[], bool] = lambda: False, shell: Sequence[str] = ()
+) -> None:
+    """Returns when the cell is done, or has been stopped and saved. Raises `UserError` if it fails.
+
+    `shell` is a command that runs the cell's, and gives 128 + N if signal N ended that.
+    """
+    # An earlier trainer may still be saving.
+    while (run := sweep.run(cell)).exists() and run.status().state.alive:
         if stopping():
             return
         time.sleep(0.2)
-    command = Process.CELL.command(str(path), msgspec.json.encode(settings).decode())
-    with tempfile.TemporaryFile() as said:
-        cell = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=said, stderr=said, start_new_session=True
-        )
-        with cell:  # leaving closes its input, which stops it, and then waits
-            try:
-                while cell.poll() is None and not stopping():
-                    time.sleep(_POLL_SECONDS)
-            except KeyboardInterrupt:  # how Ray cancels a task
-                return
-        said.seek(0)
-        lines = said.read().decode(errors="replace").splitlines()
-    if cell.returncode in (-signal.SIGKILL, -signal.SIGTERM):
+    command = Process.CELL.command(str(run.path), msgspec.json.encode(cell.settings).decode())
+    status, last_line = _run_process([*shell, *command], stopping)
+    if shell and status > 128:
+        status = 128 - status
+    if status == _MOVED and sweep.run(cell).path != run.path:
+        run_cell(sweep, cell, stopping, shell)
+    elif status in (-signal.SIGKILL, -signal.SIGTERM):
         if not stopping():
             raise Killed("Its process was ended by a signal, or for lack of memory.")
-    elif cell.returncode < 0:
-        raise UserError(f"Its process died ({signal.strsignal(-cell.returncode)}); see {run.log}.")
-    elif cell.returncode:
-        raise UserError(lines[-1] if lines else f"Its process ended with status {cell.returncode}.")
+    elif status < 0:
+        raise UserError(f"Its process died ({signal.strsignal(-status)}); see {sweep.run(cell).log}.")
+    elif status:
+        raise UserError(last_line or f"Its process ended with status {status}.")
+
+
+def _run_process(command: Sequence[str], stopping: Callable[[], bool]) -> tuple[int, str]:
+    """Gives its exit status, and the last line that it printed."""
+    with tempfile.TemporaryFile(dir=_MEMORY if os.access(_MEMORY, os.W_OK) else None) as said:
+        child = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=said, stderr=said, start_new_session=True
+        )
+        with child:  # leaving closes its input, which stops it, and then waits
+            try:
+                while child.poll() is None and not stopping():
+                    time.sleep(_POLL_SECONDS)
+            except KeyboardInterrupt:  # how Ray cancels a task
+                return 0, ""
+        said.seek(0)
+        return child.returncode, "".join(said.read().decode(errors="replace").splitlines()[-1:])
 
 
 def _train(run: Run, settings: Settings, code: tuple[Plugin, ...]) -> None:
@@ -96,15 +114,21 @@ def _stop_when_abandoned() -> None:
 
 
 def main() -> NoReturn:
-    run, settings = Run(Path(sys.argv[1])), msgspec.json.decode(sys.argv[2], type=Settings)
+    path, settings = Path(sys.argv[1]), msgspec.json.decode(sys.argv[2], type=Settings)
     threading.Thread(target=_stop_when_abandoned, daemon=True).start()
+    sweep = Sweep(path.parent)
+    sweep.follow()
+    if not sweep.path.is_dir():
+        print("The sweep's directory has been removed.", flush=True)
+        os._exit(_MOVED)
     try:
-        code = plugins.copies(run.path.parent / PLUGINS, settings.plugins)  # which the sweep has authorised
+        code = plugins.copies(sweep.plugins, settings.plugins)  # which the sweep has authorised
+        run = Run(sweep.path / path.name)
         _train(run, settings, code)
         if run.status().state is State.FINISHED:
             _score(run, settings, code)
     except Exception as error:
-        print(process.explain(error), flush=True)
+        print(units.printable(process.explain(error)), flush=True)
         os._exit(1)
     os._exit(0)
 

@@ -25,6 +25,13 @@ from dqn_tui.text.errors import UserError, explain
 _RETRIES = 20
 _JOIN_SECONDS = 60
 _GPU_CELL_CORES = 4
+# A worker that exits kills its own children, but not theirs. So a shell stands between it and the cell,
+# which then has time to save. The shell outlasts a signal to the whole job, and waits for the cell.
+_SHELL = ("/bin/sh", "-c", 'trap : INT TERM USR1; "$@"; exit $?', "sh")
+
+
+class _Unseen(UserError):
+    """A node finds no sweep at the path that it was given."""
 
 
 def check(address: str) -> None:
@@ -63,14 +70,14 @@ def request(settings: Settings, gpu_bytes: int) -> tuple[Settings, dict[str, flo
     return placed, {"num_cpus": threads, "memory": memory, "num_gpus": share}
 
 
-def _task(plan_file: Path, run_path: Path, settings: Settings) -> None:
-    if not plan_file.exists():
-        raise UserError(
-            f"{socket.gethostname()} cannot see {plan_file.parent}; give a --dir that all nodes share."
-        )
+def _task(path: Path, cell: Cell) -> None:
+    sweep = Sweep(path)
+    sweep.follow()
+    if not sweep.exists():
+        raise _Unseen(f"{socket.gethostname()} cannot see {path}; give a --dir that all nodes share.")
     # Ray cancels a task by an interrupt, which a node that a script started with `&` would ignore.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    run_cell(run_path, settings)
+    run_cell(sweep, cell, shell=_SHELL)
 
 
 def _gpu_bytes() -> int:
@@ -126,33 +133,42 @@ def schedule(
             gpu_bytes = int(ray.get(probe))
         retrying: dict[str, Any] = {"max_retries": _RETRIES, "retry_exceptions": [Killed]}
         task: Any = ray.remote(**retrying)(_task)
-        pending, too_large = {}, 0
-        for cell in cells:
-            settings, asked = request(cell.settings, gpu_bytes)
+        too_large = 0
+        for _, asked in (request(cell.settings, gpu_bytes) for cell in cells):
             needs = {"CPU": asked["num_cpus"], "memory": asked["memory"], "GPU": asked.get("num_gpus", 0)}
             too_large += not any(all(node.get(kind, 0) >= needs[kind] for kind in needs) for node in nodes)
-            paths = (sweep.plan_file.resolve(), sweep.run(cell).path.resolve())
-            pending[task.options(name=cell.name, **asked).remote(*paths, settings)] = cell
+
+        def submit(cell: Cell, path: Path) -> Any:
+            settings, asked = request(cell.settings, gpu_bytes)
+            return task.options(name=cell.name, **asked).remote(path, Cell(cell.name, settings))
+
         waiting = f" {too_large} cells wait for a larger node; see --threads and --replay-capacity."
         note(f"On the Ray cluster at {address}." + (waiting if too_large else ""))
-        yield from _collect(pending, stopping)
+        yield from _collect(sweep, cells, submit, stopping)
     finally:
         ray.shutdown()
 
 
-def _collect(pending: dict[Any, Cell], stopping: Callable[[], bool]) -> Iterator[tuple[Cell, str]]:
+def _collect(
+    sweep: Sweep, cells: Sequence[Cell], submit: Callable[[Cell, Path], Any], stopping: Callable[[], bool]
+) -> Iterator[tuple[Cell, str]]:
+    """A task that was still queued when the sweep was renamed is sent again, with the new path."""
     import ray
 
-    cancelled = False
+    path, cancelled = sweep.path.resolve(), False
+    pending = {submit(cell, path): (cell, path) for cell in cells}
     while pending:
         if stopping() and not cancelled:
             cancelled = True
             for result in pending:
                 ray.cancel(result)
         for result in ray.wait(list(pending), timeout=0.2)[0]:
-            problem = ""
+            (cell, sent), cause = pending.pop(result), None
             try:
                 ray.get(result)
             except ray.exceptions.RayError as error:
-                problem = "" if cancelled else explain(getattr(error, "cause", error))
-            yield pending.pop(result), problem
+                cause = None if cancelled else getattr(error, "cause", error)
+            if isinstance(cause, _Unseen) and (path := sweep.path.resolve()) != sent:
+                pending[submit(cell, path)] = (cell, path)
+            else:
+                yield cell, explain(cause) if cause else ""

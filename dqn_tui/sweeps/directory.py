@@ -2,28 +2,33 @@
 
 import contextlib
 import os
+import shutil
+import time
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
 from dqn_tui.config import plugins, presets
 from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.settings import RESUMABLE, PluginHashes
-from dqn_tui.runs import files, final_evaluation, locks, migration
-from dqn_tui.runs.directory import FORMAT_VERSION, Run, refuse_newer
-from dqn_tui.runs.messages import State
+from dqn_tui.runs import files, final_evaluation, link, locks, migration
+from dqn_tui.runs.anchor import Anchor
+from dqn_tui.runs.directory import FORMAT_VERSION, Run, all_runs, refuse_newer
+from dqn_tui.runs.messages import State, Status
 from dqn_tui.sweeps.grid import Cell
 from dqn_tui.text.errors import Damaged, UserError
 
 SWEEPS, PLUGINS = Path("sweeps"), "plugins"
 QUEUED, RUNNING, SCORING, DONE, FAILED, STOPPED = "QUEUED", "RUNNING", "SCORING", "DONE", "FAILED", "STOPPED"
+_FULL_BYTES = 1_000_000  # a disk with less room than this takes no checkpoint
+_STALE_SECONDS = 3  # a trainer stores its status every second
 
 
 class Plan(msgspec.Struct, frozen=True):
-    cells: tuple[Cell, ...]
+    cells: Annotated[tuple[Cell, ...], msgspec.Meta(min_length=1)]
     ray: str | None = None  # the address of the cluster
     jobs: int | None = None  # most cells at once, on one machine
     format_version: int = FORMAT_VERSION
@@ -55,6 +60,7 @@ class Overview(NamedTuple):
     stopping: bool
     rows: tuple[Row, ...]
     outcomes: Outcomes
+    disk_problem: str = ""
 
     def counts(self) -> Counter[str]:
         resting = (QUEUED, DONE, FAILED, STOPPED)
@@ -69,6 +75,11 @@ class Overview(NamedTuple):
             return FAILED
         return DONE if counts[DONE] == len(self.rows) else STOPPED
 
+    def obstacles(self) -> list[str]:
+        """What holds up the cells that are running, such as a disk that refuses their checkpoints."""
+        held = [f"{row.cell.name}: {row.problem}" for row in self.rows if row.problem and row.state != FAILED]
+        return held or ([self.disk_problem] if self.disk_problem else [])
+
     def summary(self) -> list[str]:
         counts, speed = self.counts(), sum(row.steps_per_second for row in self.rows)
         return [
@@ -79,13 +90,51 @@ class Overview(NamedTuple):
 
 
 class Sweep:
+    """Once its plan has been read or stored, it follows its directory through any rename."""
+
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.plan_file, self.lock, self.log = path / "sweep.json", path / "sweep.lock", path / "sweep.log"
-        self._outcomes_file, self.stop_file = path / "outcomes.json", path / "stop"
-        self.plugins = path / PLUGINS
+        self._path = path
+        self._anchor: Anchor | None = None
         self._plan: Plan | None = None
         self._done: dict[str, Row] = {}
+        self.outcomes: Outcomes | None = None  # in the process that runs it, for which no disk need have room
+
+    def follow(self) -> None:
+        with contextlib.suppress(OSError):
+            self._anchor = self._anchor or Anchor(self._path)
+
+    @property
+    def path(self) -> Path:
+        return self._anchor.path if self._anchor else self._path
+
+    @property
+    def plan_file(self) -> Path:
+        return self.path / "sweep.json"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / "sweep.lock"
+
+    @property
+    def log(self) -> Path:
+        return self.path / "sweep.log"
+
+    @property
+    def stop_file(self) -> Path:
+        return self.path / "stop"
+
+    @property
+    def plugins(self) -> Path:
+        return self.path / PLUGINS
+
+    @property
+    def outcomes_file(self) -> Path:
+        return self.path / "outcomes.json"
+
+    @property
+    def lost(self) -> bool:
+        """Whether its directory has been deleted."""
+        return bool(self._anchor and self._anchor.lost)
 
     def __str__(self) -> str:
         return str(self.path)
@@ -101,6 +150,7 @@ class Sweep:
 
     def plan(self) -> Plan:
         if self._plan is None:
+            self.follow()
             try:
                 stored = msgspec.json.decode(self.plan_file.read_bytes(), type=dict[str, Any])
                 refuse_newer(self.plan_file, version := msgspec.convert(stored.get("format_version"), int))
@@ -109,16 +159,29 @@ class Sweep:
                 raise Damaged(self.plan_file, str(error)) from None
         return self._plan
 
-    def check(self, cells: Sequence[Cell]) -> None:
-        """Refuse to take over a folder, or runs, that were made for something else."""
+    def earlier_cells(self) -> tuple[Cell, ...]:
+        """Those of its plan, or if that is lost or damaged, those that have a run."""
+        with contextlib.suppress(Damaged):
+            return self.plan().cells
+        cells = []
+        for run in reversed(all_runs(self.path)):
+            with contextlib.suppress(UserError):
+                cells.append(Cell(run.path.name, run.settings()))
+        return tuple(cells)
+
+    def check_folder(self) -> None:
+        """Refuse to take over one that was made for something else."""
         try:
-            others = set() if self.exists() else set(os.listdir(self.path))  # noqa: PTH208
+            names = set() if self.exists() else set(os.listdir(self.path))  # noqa: PTH208
         except FileNotFoundError:
             return
         except OSError as error:
             raise UserError(f"Cannot use {self} ({error.strerror}); give another --dir.") from None
-        if others - {self.lock.name, self.plan_file.name + files.PARTIAL}:
+        if names and self.lock.name not in names:
             raise UserError(f"{self} is taken by something that is not a sweep; give an empty or new --dir.")
+
+    def check_runs(self, cells: Sequence[Cell]) -> None:
+        """Refuse to continue them with settings that `resume` would refuse."""
         for cell in cells:
             run, differences = self.run(cell), {}
             with contextlib.suppress(UserError):  # a run that cannot be read fails by itself, later
@@ -133,12 +196,12 @@ class Sweep:
         """Take the lock and store the plan and its plug-ins. Gives the lock's descriptor."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
+            self.follow()
             if (descriptor := locks.take(self.lock)) is None:
                 raise UserError(f"{self} is already running; `dqn-tui sweep {self}` shows it.")
-            for stale in (self.stop_file, self._outcomes_file):  # first, so that a new `stop` is not lost
-                stale.unlink(missing_ok=True)
-            with files.replacing(self.plan_file) as partial:
-                partial.write_bytes(msgspec.json.encode(plan))
+            for stale in (self.stop_file, self.outcomes_file):  # first, so that a new `stop` is not lost
+                files.remove(stale)
+            self.write_plan(plan)
             files.store_plugins(code, self.plugins)
             plugins.approve(code)
         except OSError as error:
@@ -146,16 +209,16 @@ class Sweep:
         self._plan, self._done = plan, {}
         return descriptor
 
+    def write_plan(self, plan: Plan) -> None:
+        with files.replacing(self.plan_file) as partial:
+            partial.write_bytes(msgspec.json.encode(plan))
+
     def ask_to_stop(self) -> None:
         """By a file, which also reaches a sweep that was started on another host."""
         try:
             self.stop_file.touch()
         except OSError as error:
             raise UserError(f"Cannot write to {self} ({error.strerror}); send the sweep SIGTERM.") from None
-
-    def write_outcomes(self, outcomes: Outcomes) -> None:
-        with contextlib.suppress(OSError), files.replacing(self._outcomes_file, durable=False) as partial:
-            partial.write_bytes(msgspec.json.encode(outcomes))
 
     def done(self, cell: Cell) -> Row | None:
         if cell.name not in self._done:
@@ -165,20 +228,33 @@ class Sweep:
         return self._done.get(cell.name)
 
     def overview(self) -> Overview:
-        alive, outcomes = self.is_alive(), Outcomes()  # first: the files are final once the lock is free
-        with contextlib.suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
-            outcomes = msgspec.json.decode(self._outcomes_file.read_bytes(), type=Outcomes)
+        alive = self.is_alive()  # first: the files are final once the lock is free
+        outcomes = self.outcomes or self._stored_outcomes()
         rows = tuple(
             self.done(cell) or self._unfinished(cell, alive, outcomes.ended.get(cell.name))
             for cell in self.plan().cells
         )
-        return Overview(alive, self.stop_file.exists(), rows, outcomes)
+        disk_problem = self._disk_problem() if any(row.state != DONE for row in rows) else ""
+        return Overview(alive, self.stop_file.exists(), rows, outcomes, disk_problem)
+
+    def _stored_outcomes(self) -> Outcomes:
+        with contextlib.suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
+            return msgspec.json.decode(self.outcomes_file.read_bytes(), type=Outcomes)
+        return Outcomes()
+
+    def _disk_problem(self) -> str:
+        """A full disk keeps cells on other hosts from saying so themselves."""
+        with contextlib.suppress(OSError):
+            usage = shutil.disk_usage(self.path)
+            if usage.total and usage.free < _FULL_BYTES:  # some file systems give no sizes
+                return f"The disk that holds {self} is full; free some space."
+        return ""
 
     def _unfinished(self, cell: Cell, sweep_alive: bool, outcome: str | None) -> Row:
         resting = FAILED if outcome else QUEUED if sweep_alive and outcome is None else STOPPED
         run = self.run(cell)
         try:
-            status = run.status() if run.exists() else None
+            status = _status(run) if run.exists() else None
         except UserError as error:
             return Row(cell, FAILED, problem=str(error))
         if status is None:
@@ -188,6 +264,15 @@ class Sweep:
             return Row(cell, status.state, status.step, speed, status.score, status.problem)
         scoring = resting == QUEUED and status.state is State.FINISHED and status.step >= cell.settings.steps
         return Row(cell, SCORING if scoring else resting, status.step, 0, status.score, outcome or "")
+
+
+def _status(run: Run) -> Status:
+    """From its trainer if the file stands still, as it does on a full disk."""
+    status = run.status()
+    if not status.state.alive or time.time() - status.heartbeat < _STALE_SECONDS:
+        return status
+    with contextlib.closing(link.Follower(run, pictures=False)) as follower:
+        return follower.next().status
 
 
 def find(typed: Path) -> Sweep | None:

@@ -5,7 +5,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -22,7 +22,7 @@ Axes = dict[str, list[Any]]  # the values of each setting that the cells go thro
 
 
 class Cell(msgspec.Struct, frozen=True):
-    name: str  # of its run's directory
+    name: Annotated[str, msgspec.Meta(pattern=r"^(?!\.\.?$)[^/\x00]+$")]  # of its run's directory
     settings: Settings
 
 
@@ -77,11 +77,15 @@ def _tag(name: str, value: object) -> str:
     return re.sub(r"[^\w.+-]", "_", f"{word}-{value}")
 
 
+def _check_count(count: int) -> None:
+    if count > MAX_CELLS:
+        raise UserError(f"That sweep has {count:,} cells, and the limit is {MAX_CELLS:,}; split it up.")
+
+
 def cells(shared: Mapping[str, Any], axes: Axes, code: tuple[Plugin, ...] = ()) -> list[Cell]:
     """Seed by seed, so that a sweep that is cut short has covered every game."""
     axes = {name: list(dict.fromkeys(axes[name])) for name in sorted(axes, key=lambda name: name != "seed")}
-    if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
-        raise UserError(f"That sweep has {count:,} cells, and the limit is {MAX_CELLS:,}; split it up.")
+    _check_count(math.prod(map(len, axes.values())))
     points = [
         presets.overlay(shared, dict(zip(axes, values, strict=True)))
         for values in itertools.product(*axes.values())
@@ -100,6 +104,27 @@ def cells(shared: Mapping[str, Any], axes: Axes, code: tuple[Plugin, ...] = ()) 
         found.setdefault(msgspec.json.encode(settings), Cell(name, settings))
     presets.check_used(code, (cell.settings for cell in found.values()))
     return list(found.values())
+
+
+def named_as_before(asked: Sequence[Cell], earlier: Sequence[Cell]) -> list[Cell]:
+    """A name shows only what its command varied, so an earlier cell may be the same under another."""
+    known, wanted = {cell.name for cell in earlier}, {cell.name for cell in asked}
+    same = {msgspec.json.encode(cell.settings): cell for cell in earlier if cell.name not in wanted}
+    return [
+        cell if cell.name in known else same.get(msgspec.json.encode(cell.settings), cell) for cell in asked
+    ]
+
+
+def joined(earlier: Sequence[Cell], asked: Sequence[Cell]) -> tuple[Cell, ...]:
+    """All of both, still seed by seed. A cell that is in both takes its new settings."""
+    found = {cell.name: cell for cell in (*earlier, *asked)}.values()
+    _check_count(len(found))
+    versions: dict[str, str] = {}
+    for name, sha256 in (plugin for cell in found for plugin in cell.settings.plugins):
+        if versions.setdefault(name, sha256) != sha256:
+            raise UserError(f"The sweep has cells with another version of {name}; give another --dir.")
+    places = {seed: place for place, seed in enumerate(dict.fromkeys(cell.settings.seed for cell in found))}
+    return tuple(sorted(found, key=lambda cell: places[cell.settings.seed]))
 
 
 def _kind(settings: Settings) -> str:

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import State
-from dqn_tui.sweeps import cluster
+from dqn_tui.sweeps import cluster, keeper
 from dqn_tui.sweeps.cell import run_cell
-from dqn_tui.sweeps.directory import Outcomes, Sweep
+from dqn_tui.sweeps.directory import Sweep
 from dqn_tui.sweeps.grid import Cell
 from dqn_tui.sweeps.resources import Grant, Pool
 from dqn_tui.sweeps.sharing import Position
+from dqn_tui.text import units
 from dqn_tui.text.errors import UserError, explain
 
 _MEASURE_SECONDS = 1
@@ -41,7 +42,7 @@ def _schedule_here(
             for grant in [] if stopping() else pool.room_for([cell.settings for cell in waiting]):
                 pool.take(grant)
                 cell = waiting.pop(0)
-                future = threads.submit(run_cell, sweep.run(cell).path, grant.settings, stopping)
+                future = threads.submit(run_cell, sweep, Cell(cell.name, grant.settings), stopping)
                 running[future] = (cell, grant)
             if not running:
                 return
@@ -58,7 +59,7 @@ def _schedule_here(
 
 def supervise(sweep: Sweep) -> None:
     """The caller holds the sweep's lock. SIGTERM and SIGINT save and stop every cell."""
-    signalled, outcomes, plan = threading.Event(), Outcomes(), sweep.plan()
+    signalled, plan = threading.Event(), sweep.plan()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: signalled.set())
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
@@ -67,22 +68,20 @@ def supervise(sweep: Sweep) -> None:
         return signalled.is_set() or sweep.stop_file.exists()
 
     def note(text: str) -> None:
-        outcomes.note = text
-        sweep.write_outcomes(outcomes)
+        outcomes.note = units.printable(text)
 
     if not (cells := [cell for cell in plan.cells if not sweep.done(cell)]):
         return
-    try:
-        for cell, problem in (
-            cluster.schedule(sweep, cells, plan.ray, stopping, note)
-            if plan.ray
-            else _schedule_here(sweep, cells, plan.jobs, stopping)
-        ):
-            outcomes.ended[cell.name] = problem
-            sweep.write_outcomes(outcomes)
-    except Exception as error:
-        outcomes.problem = explain(error)
-        sweep.write_outcomes(outcomes)
+    with keeper.keeping(sweep) as outcomes:
+        try:
+            for cell, problem in (
+                cluster.schedule(sweep, cells, plan.ray, stopping, note)
+                if plan.ray
+                else _schedule_here(sweep, cells, plan.jobs, stopping)
+            ):
+                outcomes.ended[cell.name] = units.printable(problem)
+        except Exception as error:
+            outcomes.problem = units.printable(explain(error))
 
 
 if __name__ == "__main__":

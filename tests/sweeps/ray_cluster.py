@@ -1,8 +1,11 @@
-"""Runs the sweep in its arguments on a Ray head and two workers, on loopback, and kills one in mid-cell.
+"""Runs the sweep in its arguments on a Ray head and its workers, on loopback, and kills one in mid-cell.
 
-Then it stops a longer sweep, `long`, in mid-cell, and again while it waits for the cluster that has gone.
+It begins under another name, and is renamed while its cells wait for the workers. Then two longer sweeps end
+in mid-cell: `killed` by SIGKILL, and `long` by `stop`, which also ends it while it waits for the cluster that
+has gone.
 """
 
+import atexit
 import contextlib
 import fcntl
 import os
@@ -41,15 +44,30 @@ COMMAND = [sys.executable, "-m", "dqn_tui"]
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # as after `ray start &` in a script
 
 
-def stop_long_sweep(ready):
-    sweep = subprocess.Popen([*COMMAND, *sys.argv[1:], "--dir", "long", "--steps", "1M", "--ray", "auto"])
-    try:
-        while not ready() and sweep.poll() is None:
-            time.sleep(0.05)
-        subprocess.run([*COMMAND, "stop", "long"], check=True, timeout=40)
-        assert sweep.wait(20) == 0
-    finally:
-        sweep.kill()
+def start(name, *flags):
+    sweep = subprocess.Popen([*COMMAND, *sys.argv[1:], "--dir", name, *flags])
+    atexit.register(sweep.kill)
+    return sweep
+
+
+def start_long(name):
+    return start(name, "--seeds", "0", "--steps", "1M", "--ray", "auto")
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+
+
+def statuses(name):
+    return [run.status() for run in directory.all_runs(Path(name))]
+
+
+def stop_long(sweep):
+    subprocess.run([*COMMAND, "stop", "long"], check=True, timeout=40)
+    assert sweep.wait(20) == 0
 
 
 with tempfile.TemporaryDirectory(prefix="ray") as folder:
@@ -57,15 +75,17 @@ with tempfile.TemporaryDirectory(prefix="ray") as folder:
     cluster = Cluster()
     try:
         cluster.add_node(num_cpus=0, include_dashboard=False, _system_config=QUICK, **NODE)
-        workers = [cluster.add_node(num_cpus=1, **NODE) for _ in range(2)]
         address = os.environ["RAY_ADDRESS"] = cluster.address
+        sweep, early = start("early", "--seeds", "0-1", "--ray", address), Sweep(Path("early"))
+        wait_for(lambda: early.exists() and early.overview().outcomes.note)
+        early.path.rename("mine")
+        workers = [cluster.add_node(num_cpus=1, **NODE) for _ in range(2)]
         raylet = psutil.Process(workers[0].all_processes["raylet"][0].process.pid)
-        sweep = subprocess.Popen([*COMMAND, *sys.argv[1:], "--ray", address])
         victim = None
         while not victim and sweep.poll() is None:
             time.sleep(0.02)
             on_node = {process.pid for process in raylet.children(recursive=True)}
-            for run in directory.all_runs(Path(sys.argv[sys.argv.index("--dir") + 1])):
+            for run in directory.all_runs(early.path):
                 status = run.status()
                 if status.pid in on_node and status.state is State.TRAINING:
                     victim = run
@@ -76,8 +96,15 @@ with tempfile.TemporaryDirectory(prefix="ray") as folder:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     process.kill()
         status = sweep.wait(150)
-        stop_long_sweep(lambda: any(run.status().step for run in directory.all_runs(Path("long"))))
+        cluster.add_node(num_cpus=1, wait=False, **NODE)
+        long, killed = start_long("long"), start_long("killed")
+        wait_for(lambda: sum(found.step > 0 for name in ("long", "killed") for found in statuses(name)) == 2)
+        killed.kill()
+        stop_long(long)
+        wait_for(lambda: not statuses("killed")[0].state.alive)
     finally:
         cluster.shutdown()
-    stop_long_sweep(Sweep(Path("long")).is_alive)
+    long = start_long("long")
+    wait_for(Sweep(Path("long")).is_alive)
+    stop_long(long)
 sys.exit(status)

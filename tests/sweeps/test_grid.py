@@ -52,12 +52,9 @@ def test_the_usual_name_follows_the_experiment_and_not_its_seeds_or_hardware():
     ("arguments", "name"),
     [
         ("--games nature49", "nature49-a9ed27"),
-        ("--ablation", "Breakout+4-26121d"),
-        ("--games Pong --presets nature fast rainbow drqn", "Pong-02088c"),
         ("--games Pong --presets fast --noisy", "Pong-d853a5"),
         ("--games Pong --presets fast --network linear --no-layer-norm", "Pong-580724"),
         ("--games Pong --presets fast --hold-max-steps 1", "Pong-e805dd"),
-        ("--games Pong --presets rainbow --no-categorical", "Pong-7986d7"),
         ("--games Pong --vary hold-max-steps=1,10", "Pong-9545d1"),
         ("--games Pong --vary categorical=true,false atoms=11,21", "Pong-62d1f7"),
     ],

@@ -71,7 +71,8 @@ class Machine:
     def _counts(self):
         return Counter(settings.device for _, settings, _ in self._running.values())
 
-    def submit(self, run_cell, path, settings, stopping):
+    def submit(self, run_cell, sweep, cell, stopping):
+        path, settings = sweep.run(cell).path, cell.settings
         self._running[future := Future()] = (path, settings, self._now)
         self._statuses[path] = Status(format_version=FORMAT_VERSION, state=State.STARTING)
         self.joined.append(self._counts()[settings.device])

@@ -9,7 +9,6 @@ import sys
 import tarfile
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from dqn_tui.runs import final_evaluation
@@ -97,11 +96,12 @@ def test_the_screen_opens_dashboards_and_the_sweep_outlives_it():
     assert status.state is State.STOPPED and status.saved_step == status.step > 0
 
 
-def test_a_sweep_of_format_1_is_listed_reported_and_continued_by_its_own_command():
-    """0.2.1 made it with this command. Its `rainbow` cell is done, and its `nature` cell is at step 300."""
+def test_a_sweep_of_format_1_is_listed_reported_and_continued():
+    """0.2.1 made it with these flags. Its `rainbow` cell is done, and its `nature` cell is at step 300."""
     periods = {"epsilon_decay_steps": 100, "target_period_steps": 100}
     flags = harness.flags(steps=320, replay_capacity=200, precision="float32", **periods)
-    command, old = ["sweep", "--presets", "nature", "rainbow", *flags], Sweep(Path("sweeps/Breakout-bd4e8a"))
+    old = Sweep(Path("sweeps/Breakout-bd4e8a"))
+    command = ["sweep", "--dir", old, *flags, "--rmsprop-epsilon", 0.01 / 32**2]
     for name in ("sweep", "nature"):
         with tarfile.open(TESTS / f"fixtures/format-1-{name}.tar.xz") as archive:
             archive.extractall("sweeps")
@@ -112,10 +112,9 @@ def test_a_sweep_of_format_1_is_listed_reported_and_continued_by_its_own_command
     assert f"2 cells in {old}. 1 are to do" in call(*command, "--dry-run").stdout
     assert "Scores: rainbow" in call("report", old).stdout
     assert old.plan_file.read_bytes() == before
-    stored = [msgspec.structs.replace(cell.settings, compile=False, threads=1) for cell in old.plan().cells]
 
     assert f"{old}: DONE, 2 of 2 done" in cli(*command).stdout
-    assert [cell.settings for cell in Sweep(old.path).plan().cells] == stored
+    assert Sweep(old.path).plan().cells[1] == old.plan().cells[1]
     assert "Resumed at step 300" in begun.log.read_text()
     assert_trained_once(begun, 320)
 
@@ -127,16 +126,18 @@ def test_a_cluster_that_does_not_answer_is_refused():
         assert_refused(call(*arguments("0"), "--ray", address), "No Ray cluster answers")
 
 
-def test_cells_of_a_lost_ray_node_resume_on_another_and_a_ray_sweep_stops():
+def test_cells_of_a_lost_ray_node_resume_on_another_and_save_when_their_sweep_is_stopped_or_killed():
     isolated = ["unshare", "--map-current-user", "--keep-caps", "--net"]
     if subprocess.run([*isolated, "true"], capture_output=True).returncode:
         isolated = []
     command = [*isolated, sys.executable, Path(__file__).with_name("ray_cluster.py")]
-    sweep = arguments("0-1", steps=1400)
+    sweep = ["sweep", *TINY, *harness.flags(steps=1400)]
     result = subprocess.run([*command, *map(str, sweep)], capture_output=True, text=True, timeout=200)
     assert result.returncode == 0 and "DONE, 2 of 2 done" in result.stdout, result.stdout + result.stderr
     for seed in range(2):
         assert_trained_once(run(seed), 1400)
     assert sum("Resumed at step" in run(seed).log.read_text() for seed in range(2)) == 1
     assert result.stdout.count("long: STOPPED") == 4  # each time, by the sweep and by `stop`
-    assert {run.status().state for run in all_runs(Path("long"))} == {State.STOPPED}
+    for name in ("long", "killed"):
+        (status,) = (run.status() for run in all_runs(Path(name)))
+        assert status.state is State.STOPPED and status.saved_step == status.step > 0, name

@@ -15,7 +15,7 @@ class SweepPage(Page):
         ("d", "detach: close this screen and leave the sweep running"),
     )
     terms = (
-        ("Score", "the mean of the last 100 training games, and once the cell"),
+        ("Score", "the mean of recent training games, and once the cell"),
         ("", "is DONE, of fresh games with its best weights"),
         ("FAILED", "the other cells go on; the same command tries it again"),
     )
