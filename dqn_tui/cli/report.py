@@ -1,26 +1,39 @@
 """The `report` command."""
 
+import contextlib
 import shutil
 import sys
 from argparse import Namespace
+from pathlib import Path
 
 from dqn_tui.cli.options import refusing_disk
 from dqn_tui.config import extras
+from dqn_tui.config.settings import Settings
 from dqn_tui.report import export, gather, terminal
+from dqn_tui.report import folder as report_folder
 from dqn_tui.sweeps import directory as sweeps
+from dqn_tui.text import units
+from dqn_tui.text.errors import UserError
+
+
+def _planned(folder: Path) -> dict[str, Settings]:
+    with contextlib.suppress(UserError):  # it is no sweep, or its runs must speak for themselves
+        return {cell.name: cell.settings for cell in sweeps.Sweep(folder).plan().cells}
+    return {}
 
 
 def report(options: Namespace) -> int:
     sweep = None if options.folder.is_dir() else sweeps.find(options.folder)
     folder = sweep.path if sweep else options.folder
     destination = options.output or folder / "report"
+    study = gather.study(folder, _planned)
+    contents = export.contents(study)
     if not options.force:
-        export.check(destination)
-    study = gather.study(folder)
+        report_folder.check(destination, contents)
     print(terminal.text(study, shutil.get_terminal_size((110, 24)).columns), flush=True)
     with refusing_disk(destination):
-        written = export.write(study, destination)
-    print(f"Wrote {', '.join(written)} in {destination}.")
+        report_folder.write(destination, contents)
+    print(f"Wrote {', '.join(contents)} in {units.printable(str(destination))}.")
     if missing := extras.missing("matplotlib", "Drawing the figures"):
         print(missing, file=sys.stderr)
     return 0

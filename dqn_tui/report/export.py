@@ -1,21 +1,19 @@
 """The report as files: Markdown, CSV and PNG."""
 
 import csv
-import os
+import io
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from pathlib import Path
 from statistics import fmean
+from typing import BinaryIO
 
 from dqn_tui.atari import scores
 from dqn_tui.config import extras
 from dqn_tui.report import statistics, tables
-from dqn_tui.report.gather import Study
-from dqn_tui.runs import files
-from dqn_tui.text.errors import UserError
+from dqn_tui.report.gather import Result, Study
 
-_PAGE, _MARK = "report.md", "<!-- Written by `dqn-tui report`, which will replace it. -->"
+_PAGE = "report.md"
 _FIGURES = {"normalised.png": "Normalised scores", "score.png": "Scores", "average-q.png": "Average Q"}
 _Rows = Iterable[dict[str, object]]
 
@@ -25,7 +23,7 @@ def _escaped(text: str) -> str:
 
 
 def _markdown(study: Study, figures: Sequence[str]) -> str:
-    blocks = [_MARK, f"# Report on {_escaped(study.name)}", *map(_escaped, tables.preamble(study))]
+    blocks = [f"# Report on {_escaped(study.name)}", *map(_escaped, tables.preamble(study))]
     for table in tables.all_tables(study):
         heading, *rows = (f"| {' | '.join(map(_escaped, row))} |" for row in table.rows)
         rule = "|---|" + "--:|" * (len(table.rows[0]) - 1)
@@ -55,6 +53,11 @@ def _runs(study: Study) -> _Rows:
             }
 
 
+def _steps(results: Sequence[Result]) -> dict[str, int]:
+    counts = [result.steps for result in results if result.score is not None]
+    return {"steps": min(counts), "most_steps": max(counts)}
+
+
 def _games(study: Study) -> _Rows:
     for variant in study.variants:
         for game, values in variant.scores().items():
@@ -63,7 +66,7 @@ def _games(study: Study) -> _Rows:
             yield {
                 "agent": variant.label,
                 "game": game,
-                "steps": min(run.steps for run in variant.games[game] if run.score is not None),
+                **_steps(variant.games[game]),
                 "seeds": len(values),
                 "score": fmean(values),
                 "normalised": baseline and baseline.normalise(fmean(values)),
@@ -80,7 +83,7 @@ def _summary(study: Study) -> _Rows:
             found = statistics.aggregate(normalised)
             row: dict[str, object] = {
                 "agent": variant.label,
-                "steps": min(run.steps for run in variant.results if run.score is not None),
+                **_steps(variant.ranked()),
                 "games": found.games,
                 "human_level": found.human_level,
             }
@@ -96,6 +99,7 @@ _SHEETS: dict[str, Callable[[Study], _Rows]] = {
     "games.csv": _games,
     "summary.csv": _summary,
 }
+NAMES = (_PAGE, *_SHEETS, *_FIGURES)
 
 
 def _field(value: object) -> object:
@@ -105,36 +109,26 @@ def _field(value: object) -> object:
     return round(value, 3) if isinstance(value, float) else value
 
 
-def _write_sheet(rows: Sequence[dict[str, object]], path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([rows[0], *(map(_field, row.values()) for row in rows)])
+def _sheet(rows: Sequence[dict[str, object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows([rows[0], *(map(_field, row.values()) for row in rows)])
+    return text.getvalue().encode()
 
 
-def check(folder: Path) -> None:
-    """An earlier report may be replaced, but nothing else of the same names."""
-    taken = [name for name in (_PAGE, *_SHEETS, *_FIGURES) if os.path.lexists(folder / name)]
-    page = folder / _PAGE
-    if taken and not (page.is_file() and page.read_bytes().startswith(_MARK.encode())):
-        raise UserError(f"{folder / taken[0]} is not from a report; give another --output, or add --force.")
+def _png(draw: Callable[[BinaryIO], None]) -> bytes:
+    draw(file := io.BytesIO())
+    return file.getvalue()
 
 
-def write(study: Study, folder: Path) -> list[str]:
-    """Gives the names of the files. There are no figures without matplotlib."""
-    writers: dict[str, Callable[[Path], object]] = {}
+def contents(study: Study) -> dict[str, bytes]:
+    """By file name. There are no figures without matplotlib."""
+    drawn: dict[str, bytes] = {}
     if not extras.missing("matplotlib", ""):
         from dqn_tui.report import figures
 
         if any(map(tables.ranking, study.variants)):
-            writers["normalised.png"] = partial(figures.ranking, study)
-        writers["score.png"] = partial(figures.curves, study, "returns")
-        writers["average-q.png"] = partial(figures.curves, study, "average_q")
-    page = _markdown(study, list(writers))
-    sheets = {name: partial(_write_sheet, rows) for name in _SHEETS if (rows := list(_SHEETS[name](study)))}
-    writers = {_PAGE: lambda path: path.write_text(page, "utf-8"), **sheets, **writers}
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, writer in writers.items():
-        with files.replacing(folder / name, durable=False) as partial_file:
-            writer(partial_file)
-    for stale in {*_SHEETS, *_FIGURES} - writers.keys():
-        (folder / stale).unlink(missing_ok=True)
-    return list(writers)
+            drawn["normalised.png"] = _png(partial(figures.ranking, study))
+        drawn["score.png"] = _png(partial(figures.curves, study, "returns"))
+        drawn["average-q.png"] = _png(partial(figures.curves, study, "average_q"))
+    sheets = {name: _sheet(rows) for name in _SHEETS if (rows := list(_SHEETS[name](study)))}
+    return {_PAGE: _markdown(study, list(drawn)).encode(), **sheets, **drawn}

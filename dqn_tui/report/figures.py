@@ -1,9 +1,8 @@
 """The report's figures, after the paper's Figures 2 and 3."""
 
 import math
-import textwrap
-from pathlib import Path
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
@@ -20,6 +19,7 @@ _LINEAR_TO = 200  # percent; past it the axis is logarithmic, where the paper br
 _SAVING: dict[str, Any] = {"format": "png", "dpi": 100, "pil_kwargs": {"compress_level": 3}}
 _PANEL_WIDTH, _PANEL_HEIGHT, _LEGEND_LINE = 3.0, 2.1, 0.24  # inches
 _COLOURS = 10  # that matplotlib has for lines
+_LETTERS_PER_INCH = 12  # at 10 points
 _QUIET = "#555555"
 
 
@@ -27,20 +27,24 @@ def _colour(index: int) -> str:
     return f"C{index}" if index < _COLOURS else "#bbbbbb"
 
 
-def _legend(figure: Figure, title: str, study: Study) -> None:
-    named, room = study.variants[:_COLOURS], int(13 * figure.get_figwidth())
-    labels = [textwrap.shorten(f"{tables.steps(v.results)} steps: {v.label}", room) for v in named]
-    if others := len(study.variants) - len(named):
+def _legend(figure: Figure, title: str, study: Study, steps: Sequence[str]) -> None:
+    """A label that is too long is set smaller, since its end may be all that tells it from another."""
+    named = zip(study.variants[:_COLOURS], steps, strict=False)
+    labels = [f"{words}: {variant.label}".replace("$", r"\$") for variant, words in named]
+    if others := len(study.variants) - len(labels):
         labels.append(f"{others} more, which the tables name")
+    size = 10 * min(1, _LETTERS_PER_INCH * figure.get_figwidth() / max(map(len, labels)))
     lines = [Line2D([], [], color=_colour(index), linewidth=4) for index in range(len(labels))]
-    figure.legend(lines, labels, loc="upper center", frameon=False, title=title, title_fontsize=12)
+    figure.legend(
+        lines, labels, loc="upper center", frameon=False, fontsize=size, title=title, title_fontsize=12
+    )
 
 
 def _legend_height(study: Study) -> float:
     return 0.5 + _LEGEND_LINE * min(len(study.variants), _COLOURS + 1)
 
 
-def ranking(study: Study, path: Path) -> None:
+def ranking(study: Study, file: BinaryIO) -> None:
     rankings = [dict(tables.ranking(variant)) for variant in study.variants]
     games = list(dict.fromkeys(game for levels in rankings for game in levels))
     body = max(1, len(games) * min(0.5, 0.12 + 0.08 * len(rankings)))
@@ -63,11 +67,12 @@ def ranking(study: Study, path: Path) -> None:
     axes.axvline(HUMAN_LEVEL, color="black", linestyle="--", linewidth=1)
     axes.text(HUMAN_LEVEL, -0.7, "human level", ha="center", va="bottom", fontsize=9)
     axes.spines[["top", "right"]].set_visible(False)
-    _legend(figure, "Normalised score: random play is 0%, the human 100%", study)
-    figure.savefig(path, **_SAVING)
+    steps = [f"{tables.steps(v.ranked())} steps" if v.ranked() else "No score" for v in study.variants]
+    _legend(figure, "Normalised score: random play is 0%, the human 100%", study, steps)
+    figure.savefig(file, **_SAVING)
 
 
-def curves(study: Study, kind: Literal["returns", "average_q"], path: Path) -> None:
+def curves(study: Study, kind: Literal["returns", "average_q"], file: BinaryIO) -> None:
     """A panel for each game. They share one Axes, measured in inches: 57 of their own take seconds."""
     games = sorted({game for variant in study.variants for game in variant.games})
     columns = min(len(games), max(3, math.ceil(math.sqrt(len(games)) * 0.8)))
@@ -99,7 +104,7 @@ def curves(study: Study, kind: Literal["returns", "average_q"], path: Path) -> N
         low = min(band.low.min() for band in bands.values())
         high = max(band.high.max() for band in bands.values())
         levels = MaxNLocator(3 * scale, steps=[1, 2, 5, 10]).tick_values(low, max(high, low + 1e-3))
-        last = max(1, *(band.steps[-1] for band in bands.values()))
+        last = max(1, *(r.trained_steps for index in bands for r in study.variants[index].games[game]))
         origin, factor = np.array((0, levels[0])), size / (last, levels[-1] - levels[0])
         for level in levels:
             rules.append((np.array([(0, level), (last, level)]) - origin) * factor + corner)
@@ -115,5 +120,6 @@ def curves(study: Study, kind: Literal["returns", "average_q"], path: Path) -> N
     axes.add_collection(PolyCollection(areas, facecolors=colours, alpha=0.2))
     axes.add_collection(LineCollection(lines, colors=colours, linewidths=1.5))
     name = "Score of training games" if kind == "returns" else "Average Q"
-    _legend(figure, f"{name}: the mean of the seeds, and their range", study)
-    figure.savefig(path, **_SAVING)
+    steps = [f"{tables.trained_steps(variant.results)} steps" for variant in study.variants]
+    _legend(figure, f"{name}: the mean of the seeds, and their range", study, steps)
+    figure.savefig(file, **_SAVING)

@@ -1,7 +1,7 @@
 """The report's tables. Each says how many steps it rests on, and under which rules."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -27,9 +27,18 @@ class Table(NamedTuple):
     rows: list[Sequence[str]]  # the first is the heading
 
 
-def steps(results: Iterable[Result]) -> str:
-    counts = sorted(result.steps for result in results)
-    return " to ".join(dict.fromkeys(map(units.count, (counts[0], counts[-1]))))
+def _span(counts: Sequence[int]) -> str:
+    return " to ".join(dict.fromkeys(map(units.count, (min(counts), max(counts)))))
+
+
+def steps(results: Sequence[Result]) -> str:
+    """That their scores rest on, or if they have none, that they have done."""
+    return _span([r.steps for r in results if r.score is not None] or [r.steps for r in results])
+
+
+def trained_steps(results: Sequence[Result]) -> str:
+    """That their curves cover, which may be more than their scores rest on."""
+    return _span([result.trained_steps for result in results])
 
 
 def protocol(variant: Variant) -> str:
@@ -46,7 +55,7 @@ def source(result: Result) -> str:
 def _basis(variants: Sequence[Variant]) -> list[str]:
     results = [result for variant in variants for result in variant.results]
     scored = [result for result in results if result.score is not None]
-    notes = [f"Ours: {steps(scored or results)} steps."]
+    notes = [f"Ours: {steps(results)} steps."]
     if scored:
         notes[0] += f" Scores are from {', or '.join(dict.fromkeys(map(source, scored)))}."
     if unscored := len(results) - len(scored):
@@ -81,8 +90,7 @@ def _summary(variants: Sequence[Variant], baselines: str) -> Table:
     papers = {}
     for variant in variants:
         normalised = variant.normalised()
-        scored = [r for game in normalised for r in variant.games[game] if r.score is not None]
-        rows.append((variant.label, steps(scored), *_figures(normalised)))
+        rows.append((variant.label, steps(variant.ranked()), *_figures(normalised)))
         if variant.protocol.comparable:
             references = {game: scores.reference(game, variant.protocol) for game in normalised}
             papers[tuple(normalised)] = {game: [p.normalise(p.dqn)] for game, p in references.items() if p}
@@ -115,7 +123,7 @@ def game_scores(variant: Variant) -> Table:
         rows.append(
             (
                 game,
-                steps([result for result in results if result.score is not None] or results),
+                steps(results),
                 str(len(values)),
                 units.score(fmean(values)) + spread if values else "-",
                 _percent(baseline.normalise(fmean(values))) if values and baseline else "-",

@@ -59,7 +59,7 @@ def _curves(variant: Variant, width: int, in_full: bool) -> Iterator[str]:
             statistics.band([r.average_q for r in results]),
         ]
         if in_full and any(bands):
-            half, end = width // 2 - 1, max(band.steps[-1] for band in bands if band)
+            half, end = width // 2 - 1, max(result.trained_steps for result in results)
             yield f"{f'{game}: score, to step {units.count(end)}':{half}}  average Q"
             yield from map("  ".join, zip(*(_chart(band, half) for band in bands), strict=True))
         rows.append((game, _spark(bands[0]), _spark(bands[1])))
@@ -78,7 +78,7 @@ def text(study: Study, width: int) -> str:
         )
         lines += [*_title(f"Learning: {variant.label}"), note, *_curves(variant, width, in_full)]
         if len(ranking := tables.ranking(variant)) > 1:
-            title = f"Normalised score: {variant.label}, {tables.steps(variant.results)} steps"
+            title = f"Normalised score: {variant.label}, {tables.steps(variant.ranked())} steps"
             lines += [*_title(title), *_bars(ranking, width)]
     for table in reversed(tables.all_tables(study)):  # the summary last, where it stays on screen
         aligned = units.table(table.rows, "<".ljust(len(table.rows[0]), ">"))

@@ -10,9 +10,12 @@ from PIL import Image
 
 from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
+from dqn_tui.config.fields import typed
 from dqn_tui.render.series import Series
-from dqn_tui.report import statistics
+from dqn_tui.report import figures, statistics
 from dqn_tui.runs import metrics
+from dqn_tui.sweeps import grid
+from dqn_tui.sweeps.directory import Plan, Sweep
 from tests.harness import assert_refused, call
 from tests.report.made import make_run
 
@@ -101,7 +104,7 @@ def test_the_ablation_stands_beside_the_papers(no_figures):
     assert "Breakout 100k 1 2 3 4 5 Breakout, the paper 10M 317 241 10.2 3.2 3 " in report()
 
 
-def test_names_stay_text_and_only_reports_are_replaced(no_figures):
+def test_names_stay_text(no_figures):
     assert_refused(call("report"), "not a folder")
     RUNS.mkdir()
     assert_refused(call("report"), "no runs")
@@ -114,9 +117,87 @@ def test_names_stay_text_and_only_reports_are_replaced(no_figures):
     (RUNS / "<b>|[x](y)" / "config.toml").unlink()
     report()
     assert [(row["run"], row["score"]) for row in content("runs.csv")] == [("'=1+1", "-3.0")]
-    page.write_text("mine")
-    assert_refused(call("report"), "--force")
-    assert page.read_text() == "mine"
+    name = "a\x1b[2J\udcff"
+    make_run(Path(name, name), "Pong", 1)
+    for result in (call("report", name), call("report", f"{name}-absent")):
+        text = result.stdout + result.stderr
+        assert "[2J" in text and text.replace("\n", "").isprintable()
+
+
+def test_only_what_a_report_wrote_is_replaced_or_removed(no_figures):
+    def again(*flags):
+        return call("report", "--output", "out", *flags)
+
+    make_run(RUNS / "a", "Skiing", -9000)  # which has no baseline, and so no summary
+    assert again().returncode == 0
+    summary, games = Path("out/summary.csv"), Path("out/games.csv")
+    summary.write_text("mine")
+    assert again().returncode == again("--force").returncode == 0
+    pong = make_run(RUNS / "b", "Pong", 1)
+    assert_refused(again(), "summary.csv", "--force")
+    assert summary.read_text() == "mine"
+    assert again("--force").returncode == 0 and "median" in summary.read_text()
+
+    pong.config.unlink()
+    Path("out/report.md").unlink()
+    assert again().returncode == 0 and not summary.exists()
+    for path in (games, Path("out/report.md")):
+        path.write_bytes(edited := path.read_bytes() + b"my note")
+        assert_refused(again(), path.name)
+        assert path.read_bytes() == edited
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("precision", ["float32", "bfloat16"]),
+        ("threads", [1, 2]),
+        ("compile", [True, False]),
+        ("device", ["auto", "cpu"]),
+    ],
+)
+def test_cells_that_differ_only_in_an_incidental_setting_are_agents_of_their_own(no_figures, name, values):
+    cells = grid.cells({"game": "Pong"}, {name: values, "seed": [0, 1, 2]})
+    for index, cell in enumerate(cells[:5]):
+        placed = {name: values[index % 2], "device": "cpu", "threads": index + 1}
+        make_run(RUNS / cell.name, "Pong", index % 2, seed=cell.settings.seed, **placed)
+    Sweep(RUNS).write_plan(Plan(tuple(cells)))
+    text = report()
+    assert "left out" not in text and "Not yet begun: 1 of 6 cells" in text
+    assert {row["agent"]: (row["seeds"], row["score"]) for row in content("games.csv")} == {
+        f"nature {typed(name, values[0])}": ("3", "0.0"),
+        f"nature {typed(name, values[1])}": ("2", "1.0"),
+    }
+
+
+def test_hardware_parts_runs_only_if_they_share_a_seed(no_figures):
+    make_run(RUNS / "a", "Pong", 1, precision="float32", threads=1)
+    make_run(RUNS / "b", "Pong", 2, precision="bfloat16", threads=2, seed=1)
+    assert "Scores: nature ─" in report()
+    make_run(RUNS / "c", "Pong", 4, precision="bfloat16", threads=3)
+    report()
+    assert [(row["agent"], row["score"]) for row in content("games.csv")] == [
+        ("nature --precision bfloat16", "3.0"),
+        ("nature --precision float32", "1.0"),
+    ]
+
+
+def test_each_figure_gives_the_steps_of_what_it_shows(monkeypatch):
+    run = make_run(RUNS / "a", "Pong", 9, steps=160_000, games=400, fresh=False)
+    lines = run.metrics.read_text().splitlines(keepends=True)
+    run.metrics.write_text("".join(line for line in lines if '"eval","step":160000' not in line))
+    make_run(RUNS / "b", "Skiing", 9, steps=160_000)  # which has no normalised score
+    legends, labels = [], set()
+
+    def read(figure, *_, **__):
+        legends.extend(text.get_text() for text in figure.legends[0].texts)
+        labels.update(text.get_text() for text in figure.axes[0].texts if "steps" in text.get_text())
+
+    monkeypatch.setattr(figures.Figure, "savefig", read)
+    assert "Pong: score, to step 160k" in report()
+    assert legends == ["128k steps: nature", "160k steps: nature", "160k steps: nature"]
+    assert labels == {"160k steps"}
+    assert [(row["steps"], row["most_steps"]) for row in content("summary.csv")] == [("128000", "128000")]
 
 
 def test_the_aggregates_and_their_intervals():
