@@ -18,7 +18,8 @@ class Printer:
     def __init__(self, sweep: Sweep) -> None:
         self._sweep, self._due = sweep, time.monotonic() + _LINE_SECONDS
         self._told = {cell.name for cell in sweep.plan().cells if sweep.done(cell)}
-        self._note, self._obstacles = "", 0
+        self._note = ""
+        self._held: list[str] = []
         say(f"Sweep directory: {sweep} ({len(self._told)} of {len(sweep.plan().cells)} cells are done)")
 
     def show(self) -> Overview:
@@ -32,8 +33,9 @@ class Printer:
                 detail = row.problem or f"Score {units.score(row.score or 0)}."
                 say(f"{row.cell.name}: {row.state}. {detail}")
         obstacles = overview.obstacles()
-        if overview.alive and (time.monotonic() >= self._due or len(obstacles) != self._obstacles):
-            self._due, self._obstacles = time.monotonic() + _LINE_SECONDS, len(obstacles)
+        held = [text.partition(":")[0] for text in obstacles]  # a stall's text changes each second
+        if overview.alive and (time.monotonic() >= self._due or held != self._held):
+            self._due, self._held = time.monotonic() + _LINE_SECONDS, held
             say(" | ".join([overview.state, *overview.summary()]), *obstacles)
         return overview
 
