@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import re
+import unicodedata
 from pathlib import Path
 
 from dqn_tui.text.errors import UserError, suggestion
@@ -10,7 +11,34 @@ from dqn_tui.text.errors import UserError, suggestion
 # Loading one of these ends the process: the emulator has no single-player mode for them.
 MULTIPLAYER_ONLY = ("combat", "joust", "maze_craze", "warlords")
 
-_GYMNASIUM_ID = re.compile(r"(?:ale/)?(.*?)(?:-ram)?(noframeskip|deterministic)?(?:-(v\d))?(?:\.bin)?", re.S)
+_GYMNASIUM_ID = re.compile(
+    r"(?:[\w.]+:)?(?:(?:ale|atari(?:100k)?)[/_-])?"  # the module, and the namespace
+    r"(.*?)(?:-ram)?(noframeskip|deterministic)?(?:-(v\d))?(?:\.bin)?",
+    re.S,
+)
+# What the cartridges and the papers' tables call a game, where more than punctuation differs.
+_TITLES = {
+    "BasicMath": ("Fun with Numbers",),
+    "Berzerk": ("Berserk", "Bezerk"),
+    "ChopperCommand": ("Chopper", "Chopper Cmd", "Chopper Com"),
+    "Et": ("E.T. the Extra-Terrestrial",),
+    "Jamesbond": ("James Bond 007", "J. Bond"),
+    "Koolaid": ("Kool-Aid Man",),
+    "KungFuMaster": ("Kung Fu",),
+    "MontezumaRevenge": ("Montezuma's Revenge", "Montezuma's", "Montezuma"),
+    "MsPacman": ("Miss Pac-Man", "Mrs. Pac-Man"),
+    "Pitfall2": ("Pitfall II", "Pitfall II: Lost Caverns"),
+    "Riverraid": ("R. Raid",),
+    "Robotank": ("Robot Tank",),
+    "TicTacToe3D": ("3-D Tic-Tac-Toe",),
+    "Trondead": ("Tron: Deadly Discs", "Deadly Discs"),
+    "Tutankham": ("Tutankhamun", "Tutankhamen", "Tutankam"),
+    "UpNDown": ("Up and Down", "Up & Down"),
+    "VideoCube": ("Atari Video Cube",),
+    "VideoPinball": ("Pinball",),
+    "WizardOfWor": ("Wizard of War",),
+    "YarsRevenge": ("Yar Revenge", "Yars"),
+}
 
 
 @functools.cache
@@ -28,17 +56,35 @@ def _letters(text: str) -> str:
 
 def _split(typed: str) -> tuple[str, str | None, str | None]:
     """The game's letters, and the variant and version if it was typed as a Gymnasium id."""
-    match = _GYMNASIUM_ID.fullmatch(typed.strip().lower())
+    match = _GYMNASIUM_ID.fullmatch(unicodedata.normalize("NFKC", typed).strip().lower())
     assert match
     return _letters(match[1]), match[2], match[3]
 
 
-def find(typed: str) -> str:
-    """The name of the game that `typed` means."""
+def _abbreviated(typed: str) -> list[str]:
+    """The games that fit a name such as `B. Rider`, where a full stop stands for the rest of a word."""
+    words = re.findall(r"([a-z\d]+)(\.?)", re.sub("['’]s", "", typed.lower()))
+    if len(words) < 2 or len(typed) > 40:
+        return []
+    pattern = "_".join(word + ("[a-z]*" if stop else "") for word, stop in words)
+    return [name for name, rom in roms().items() if re.fullmatch(pattern, rom)]
+
+
+def meant(typed: str) -> str | None:
+    """The name of the game that `typed` means, if it means one."""
     letters, _, _ = _split(typed)
     for name in roms():
-        if _letters(name) == letters:
+        if letters in map(_letters, (name, *_TITLES.get(name, ()))):
             return name
+    fitting = _abbreviated(typed)
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def find(typed: str) -> str:
+    """As `meant`, but it refuses what is no game."""
+    if name := meant(typed):
+        return name
+    letters, _, _ = _split(typed)
     if letters in map(_letters, MULTIPLAYER_ONLY):
         raise UserError(f"{typed} needs two players, so it cannot be played; `dqn-tui games` lists the rest.")
     hint = suggestion(letters, roms(), "`dqn-tui games` lists them.")

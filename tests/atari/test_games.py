@@ -14,6 +14,9 @@ from dqn_tui.text.errors import UserError
         (" space invaders ", False),
         ("SPACE-INVADERS", False),
         ("ALE/SpaceInvaders-v5", True),
+        ("ale_py:ALE/SpaceInvaders-v5", True),
+        ("ale_py:SpaceInvadersNoFrameskip-v4", True),
+        ("atari_space_invaders", False),
         ("SpaceInvadersNoFrameskip-v4", True),
         ("SpaceInvadersDeterministic-v0", True),
     ],
@@ -22,12 +25,33 @@ def test_spellings(typed, is_id):
     assert (games.find(typed), games.is_gymnasium_id(typed)) == ("SpaceInvaders", is_id)
 
 
-def test_punctuation_in_titles():
-    assert [games.find(name) for name in ("Ms. Pac-Man", "Q*bert", "H.E.R.O.")] == [
-        "MsPacman",
-        "Qbert",
-        "Hero",
-    ]
+def test_the_names_in_papers_tables():
+    titles = {
+        "BeamRider": "B. Rider|Beam Rider|B.Rider",
+        "Berzerk": "Berserk",
+        "ChopperCommand": "Chopper Command|Chopper Comm.|C. Command",
+        "Hero": "H.E.R.O.|HERO",
+        "Jamesbond": "James Bond|James Bond 007",
+        "KungFuMaster": "Kung-Fu Master|Kung Fu|K. F. Master",
+        "MontezumaRevenge": "Montezuma's Revenge|Montezuma’s Revenge|Montezuma's R.|Montezuma",
+        "MsPacman": "Ms. Pac-Man|Ms Pacman",
+        "Pacman": "Pac-Man",
+        "Pitfall": "Pitfall!",
+        "Pitfall2": "Pitfall II",
+        "Qbert": "Q*bert|Q*Bert|Q∗bert|Q-bert",
+        "Riverraid": "River Raid",
+        "Robotank": "Robot Tank",
+        "SpaceInvaders": "S. Invaders|Space Inv.|space\\_invaders",
+        "UpNDown": "Up and Down|Up'n Down|Up N Down|Up & Down",
+        "WizardOfWor": "Wizard of Wor|Wizard Of War",
+        "YarsRevenge": "Yars' Revenge|Yar's Revenge|Yars Revenge",
+    }
+    for name, spellings in titles.items():
+        assert {games.find(typed) for typed in spellings.split("|")} == {name}
+
+
+def test_a_name_that_fits_several_games_or_none_is_not_guessed():
+    assert [games.meant(typed) for typed in ("Video C.", "Space", "P.", "", "double")] == [None] * 5
 
 
 def test_a_typo_gets_suggestions():
