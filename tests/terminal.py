@@ -15,27 +15,37 @@ import pyte
 
 from tests import harness
 
+_OF_THE_TERMINAL = ("COLORTERM", "NO_COLOR", "COLUMNS", "LINES", "STY", "TMUX")
+
 
 class Terminal:
     """Like SSH, it takes output as fast as it comes, and delivers it at `bytes_per_second`."""
 
-    def __init__(self, *arguments, size=(80, 24), bytes_per_second=None, controlling=True, **environment):
+    def __init__(
+        self,
+        *arguments,
+        size=(80, 24),
+        bytes_per_second=None,
+        controlling=True,
+        utf8=True,
+        stderr=None,
+        command=harness.COMMAND,
+        **environment,
+    ):
         self._master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", size[1], size[0], 0, 0))
         self.screen, self.output = pyte.Screen(*size), bytearray()
         self.screen.write_process_input = self.press
-        self._rate = bytes_per_second
+        self._rate, self._utf8 = bytes_per_second, utf8
         self._lock = threading.Lock()
         self._link = queue.SimpleQueue()
         self._open = True
-        inherited = {
-            k: v for k, v in os.environ.items() if k not in ("COLORTERM", "NO_COLOR", "COLUMNS", "LINES")
-        }
+        inherited = {name: value for name, value in os.environ.items() if name not in _OF_THE_TERMINAL}
         self.process = subprocess.Popen(
-            [*(["setsid", "--ctty"] if controlling else ["setsid"]), *harness.COMMAND, *map(str, arguments)],
+            [*(["setsid", "--ctty"] if controlling else ["setsid"]), *command, *map(str, arguments)],
             stdin=slave,
             stdout=slave,
-            stderr=slave,
+            stderr=stderr or slave,
             env=inherited | {"TERM": "xterm-256color", "LANG": "C.UTF-8"} | environment,
         )
         harness.started.append(self.process)
@@ -56,6 +66,7 @@ class Terminal:
 
     def _deliver(self):
         stream, free_at = pyte.ByteStream(self.screen), 0
+        stream.use_utf8 = self._utf8
         for sent, data in iter(self._link.get, None):
             if self._rate:
                 free_at = max(free_at, sent) + len(data) / self._rate
@@ -77,7 +88,7 @@ class Terminal:
     def press(self, keys):
         if self._open:
             with contextlib.suppress(OSError):
-                os.write(self._master, keys.encode())
+                os.write(self._master, keys.encode(errors="surrogateescape"))
 
     def wait_for(self, words):
         try:

@@ -1,15 +1,17 @@
 """A run's progress without the dashboard: a bar on a terminal, and plain lines anywhere else."""
 
 import contextlib
+import errno
+import functools
+import io
 import os
-import shutil
 import sys
 import time
 from collections.abc import Callable
 
 from dqn_tui.config.settings import Settings
 from dqn_tui.runs.messages import State, Status
-from dqn_tui.text import units
+from dqn_tui.text import streams, units
 
 _LINE_SECONDS = 10
 
@@ -30,15 +32,31 @@ def summary(status: Status, settings: Settings) -> list[str]:
 
 
 def write(text: str) -> None:
+    """Print lines, whatever has become of the output."""
+    _write_codes(streams.harmless(text))
+
+
+def _write_codes(text: str) -> None:
     """Training goes on when the terminal or the pipe has gone, or the disk behind it is full."""
+    try:
+        os.write(sys.stdout.fileno(), text.encode(sys.stdout.encoding, "replace"))
+    except io.UnsupportedOperation:  # it is no file, as in a notebook
+        sys.stdout.write(text)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            _say_once(f"Cannot write the output ({error.strerror}); the work is not held up by that.\n")
+
+
+@functools.cache
+def _say_once(text: str) -> None:
     with contextlib.suppress(OSError):
-        os.write(sys.stdout.fileno(), text.encode(errors="surrogateescape"))
+        os.write(2, text.encode())
 
 
 class Printer:
-    def __init__(self, settings: Settings, intro: str, write: Callable[[str], None] = write) -> None:
+    def __init__(self, settings: Settings, intro: str, write: Callable[[str], None] = _write_codes) -> None:
         self._write = write
-        self._settings, self._intro, self._terminal = settings, intro, sys.stdout.isatty()
+        self._settings, self._intro, self._terminal = settings, intro, streams.takes_codes(sys.stdout)
         self._last_notice = self._last_line = 0.0
         self._state: State | None = None
 
@@ -46,12 +64,12 @@ class Printer:
         if status.state is self._state and not status.state.alive:
             return
         if self._state is None:
-            self._write(self._intro)
-        erase = "\r\x1b[K" if self._terminal else ""
+            self._write(streams.harmless(self._intro))
+        erase = streams.ERASE_LINE if self._terminal else ""
         for notice in status.notices:
             if notice.time > self._last_notice:
                 self._last_notice = notice.time
-                self._write(f"{erase}{notice.text}\n")
+                self._write(f"{erase}{units.printable(notice.text)}\n")
         parts = [str(status.state), *summary(status, self._settings)]
         if status.evaluation:
             parts.append(f"game {len(status.evaluation.scores)} of {status.evaluation.episodes}")
@@ -64,11 +82,11 @@ class Printer:
             self._last_line = time.monotonic()
             self._write(line + "\n")
         if status.state in (State.CRASHED, State.STALLED) and status.state is not self._state:
-            self._write(f"{erase}{status.problem}\n")
+            self._write(f"{erase}{units.printable(status.problem)}\n")
         self._state = status.state
 
     def _with_bar(self, line: str, status: Status) -> str:
-        room = shutil.get_terminal_size().columns - 1
+        room = streams.terminal_size().columns - 1
         width = min(40, max(8, room - 76))
         done = int(width * min(1, status.step / self._settings.steps))
         return f"[{'#' * done}{'-' * (width - done)}] {line}"[:room]

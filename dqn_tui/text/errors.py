@@ -2,6 +2,8 @@
 
 import contextlib
 import difflib
+import errno
+import os
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
@@ -63,6 +65,21 @@ def blaming_plugins() -> Iterator[None]:
         if fault := _plugin_fault(error):
             raise UserError(fault) from error
         raise
+
+
+@contextlib.contextmanager
+def blaming_files() -> Iterator[None]:
+    """What the system refuses is no bug of ours either."""
+    try:
+        yield
+    except OSError as error:
+        if not error.errno or isinstance(error, BrokenPipeError):
+            raise
+        if error.errno == errno.ENOENT and not error.filename and not os.stat(os.curdir).st_nlink:  # noqa: PTH116
+            raise UserError("The current directory has been deleted; change to another.") from error
+        fix = "give a shorter name" if error.errno == errno.ENAMETOOLONG else "put that right and try again"
+        what = f"use {error.filename}" if error.filename else "go on"
+        raise UserError(f"Cannot {what} ({error.strerror}); {fix}.") from error
 
 
 def explain(error: BaseException) -> str:

@@ -1,6 +1,9 @@
 """Counts, sizes and durations as people type and read them."""
 
+import os
 import re
+import shlex
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -56,7 +59,15 @@ def duration(seconds: float) -> str:
 
 def printable(text: str) -> str:
     """Text from a file name or a log, with nothing in it that a terminal would act on."""
-    return "".join(character if character.isprintable() else "?" for character in text)
+    return "".join(c if c.isprintable() or unicodedata.category(c) == "Zs" else "?" for c in text)
+
+
+def shell_word(path: object) -> str:
+    """A name that can be pasted into a shell, even one that cannot be printed."""
+    if (name := str(path)).isprintable():
+        return shlex.quote(f"./{name}" if name.startswith("-") else name)
+    escaped = (chr(b) if 32 <= b < 127 and b not in b"'\\" else f"\\x{b:02x}" for b in os.fsencode(name))
+    return f"$'{''.join(escaped)}'"
 
 
 def table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:

@@ -3,11 +3,13 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 
 from dqn_tui.runs.messages import Command, State
 from dqn_tui.text.errors import UserError
 from dqn_tui.ui.feed import Feed
+
+_SNAPSHOT_SECONDS = 0.1  # from an answer to the snapshot that shows the change
 
 
 class CommandQueue:
@@ -34,6 +36,13 @@ class CommandQueue:
         verbs = [command.verb for command in self._pending if command.verb in (on, *off)]
         return verbs[-1] == on if verbs else now
 
+    def settle(self, seconds: float | None = None) -> bool:
+        """Wait until the commands that change the run's state have been carried out, and say if they have."""
+        if self._last_sent and wait([self._last_sent], seconds).not_done:
+            return False
+        time.sleep(_SNAPSHOT_SECONDS if self._pending else 0)
+        return True
+
     def send(self, command: Command, answered: Callable[[str], None]) -> None:
         """Returns at once. `answered` is called from another thread."""
         before, sent = self._last_sent, Future[None]()
@@ -49,7 +58,7 @@ class CommandQueue:
                 text = str(error)
             sent.set_result(None)
             answered(text)
-            time.sleep(0.1)  # for the snapshot that shows the change
+            time.sleep(_SNAPSHOT_SECONDS)
             self._pending.remove(command)
 
         self._pending.append(command)

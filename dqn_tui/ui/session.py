@@ -1,14 +1,16 @@
 """Opening a screen on a terminal, and what is said when the dashboard closes."""
 
-import shlex
+import contextlib
 import signal
 import subprocess
 import sys
 
 from dqn_tui.config.settings import Settings
+from dqn_tui.runs import link
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.launch import REFUSED, Claim
-from dqn_tui.runs.messages import State
+from dqn_tui.runs.messages import State, Status
+from dqn_tui.sweeps import progress
 from dqn_tui.sweeps.directory import Sweep
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
@@ -23,8 +25,42 @@ from dqn_tui.ui.viewer import Viewer
 def run_app(app: Viewer) -> int:
     hang_up.watch()
     signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.action_leave))
-    app.run()
-    return app.return_code or 0
+    status = app.take_terminal()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    return status
+
+
+def _run_dashboard(dashboard: Dashboard) -> int:
+    """A key that was pressed just before it closed still counts."""
+    status = run_app(dashboard)
+    if not dashboard.commands.settle(1):
+        print("Waiting for the trainer to answer the last key…", flush=True)
+        dashboard.commands.settle()
+    return status
+
+
+def parting(run: Run, status: Status) -> str:
+    """Where a run stands, and what to type next."""
+    name, step = units.shell_word(run), f"step {status.step:,}"
+    back, stop = f"To return: dqn-tui attach {name}", f"To stop:   dqn-tui stop {name}"
+    lines = {
+        State.PAUSED: (
+            f"{run} is paused at {step}, and stays so.",
+            f"To go on:  dqn-tui unpause {name}",
+            back,
+            stop,
+        ),
+        State.STALLED: (f"{run} has stalled. {status.problem}", back),
+        State.STOPPING: (f"{run} is saving, and will then stop.", f"To continue: dqn-tui resume {name}"),
+        State.FINISHED: (
+            f"{run} finished at {step}.",
+            f"To score it: dqn-tui eval {name}",
+            f"To watch it: dqn-tui watch {name}",
+        ),
+        State.STOPPED: (f"{run} is saved at {step}.", f"To continue: dqn-tui resume {name}"),
+        State.CRASHED: (f"{run} crashed. {status.problem} See {run.log}.",),
+    }.get(status.state, (f"{run} goes on. {status.problem}".rstrip(), back, stop))
+    return "\n".join(map(units.printable, lines))
 
 
 def open_dashboard(
@@ -40,30 +76,30 @@ def open_dashboard(
 
     if note:
         print(note)  # the dashboard has one line for it, and only for a moment
-    exit_status = run_app(Dashboard(settings, Feed(run, settings), mode, note, refused))
+    exit_status = _run_dashboard(Dashboard(settings, Feed(run, settings), mode, note, refused))
 
-    status, name = run.status(), shlex.quote(str(run))
+    if (status := run.status()).state.alive:
+        with contextlib.closing(link.Follower(run, pictures=False)) as follower:
+            status = follower.next().status  # the files are a moment behind
     if claim and refused():
+        problem = run.status().problem
         claim.undo()
-        raise UserError(status.problem)
-    if status.state.alive:
-        print(f"{run} goes on.\nTo return: dqn-tui attach {name}\nTo stop:   dqn-tui stop {name}")
-    elif status.state is State.FINISHED:
-        print(f"{run} finished at step {status.step:,}.\nTo score it: dqn-tui eval {name}")
-        print(f"To watch it: dqn-tui watch {name}")
-    elif status.state is State.STOPPED:
-        print(f"{run} is saved at step {status.step:,}.\nTo continue: dqn-tui resume {name}")
-    else:
-        print(f"{run} crashed. {units.printable(status.problem)} See {run.log}.", file=sys.stderr)
-        return 1
-    return exit_status
+        raise UserError(problem)
+    crashed = status.state is State.CRASHED
+    print(parting(run, status), file=sys.stderr if crashed else sys.stdout)
+    return 1 if crashed else exit_status
 
 
 def open_sweep(sweep: Sweep, mode: Mode) -> None:
-    """Its table, and the dashboard of each cell that is opened from there."""
+    """Its table, and the dashboard of each cell that is opened from there. Exits if a screen crashes."""
     screen = SweepScreen(sweep, mode)
-    while not run_app(screen) and screen.opened:
+    while not (status := run_app(screen)) and screen.opened:
         run = sweep.run(screen.opened)
         settings = run.settings()
-        run_app(Dashboard(settings, Feed(run, settings), screen.mode, "d goes back to the sweep."))
+        dashboard = Dashboard(settings, Feed(run, settings), screen.mode, "d goes back to the sweep.")
+        if status := _run_dashboard(dashboard):
+            break
         screen = SweepScreen(sweep, screen.mode, screen.table.chosen)
+    if status:
+        progress.print_outcome(sweep)
+        sys.exit(status)

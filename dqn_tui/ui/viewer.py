@@ -72,14 +72,13 @@ class Viewer(TerminalApp):
         self.set_interval(1 / _TICKS_PER_SECOND, self.tick)
 
     def tick(self) -> None:
-        if self.leaving:
+        if self.leaving or not self.ready:
             return
         self.report_mouse(self.page.uses_mouse)
-        plain = self.mode == "ascii" or os.environ.get("TERM") == "linux"  # whose font has no braille
+        mode = self.mode if self.unicode else "ascii"
+        plain = mode == "ascii" or os.environ.get("TERM") == "linux"  # whose font has no braille
         keys = (*self.hints(), ("?", "Help"), ("q", "Quit"))
-        scene = Scene(
-            self.size, self.mode, plain, self.heading(), self.news(), self.own_notice, keys, self.dialog
-        )
+        scene = Scene(self.size, mode, plain, self.heading(), self.news(), self.own_notice, keys, self.dialog)
         self._board.draw(self.page, scene, self.clock())
         self.pacer.spend(self._board.flush(self.pacer.allowance(time.monotonic())))
 
@@ -106,6 +105,9 @@ class Viewer(TerminalApp):
         self.tick()
 
     def action_render(self) -> None:
+        if not self.unicode:
+            self.say("This terminal is not set to UTF-8, so the picture stays in plain ASCII.")
+            return
         modes = list(MODES)
         self.mode = modes[(modes.index(self.mode) + 1) % len(modes)]
         self.say(f"Picture: {MODES[self.mode]}.")

@@ -66,10 +66,11 @@ def test_training_outlives_its_dashboards_and_several_can_share_it():
     pid = RUN.status().pid
     again = Terminal(*harness.flags())
     no_signal = Terminal("attach", controlling=False)
-    killed = Terminal("attach")
-    for terminal in (again, no_signal, killed):
+    killed, leaving = Terminal("attach"), Terminal("attach")
+    for terminal in (again, no_signal, killed, leaving):
         terminal.wait_for("lives")
-    again.press("p")
+    leaving.press(" d")
+    leaving.wait_for("is paused at step")
     no_signal.wait_for("PAUSED")
     no_signal.press("p")
     first.wait_for("TRAINING")
@@ -90,14 +91,14 @@ def test_plain_terminals_can_read_a_headless_run_whose_progress_bar_survives_a_h
     headless = Terminal(*harness.flags(), "--headless")
     headless.wait_for("-] TRAINING")
     harness.send(RUN, "pause")
-    for environment in ({"TERM": "linux"}, {"TERM": "screen"}, {"TERM": "tmux-256color"}, {"NO_COLOR": "1"}):
-        terminal = Terminal("attach", **environment)
+    environments = ({"TERM": "linux"}, {"TERM": "vt220"}, {"TERM": "tmux-256color"}, {"NO_COLOR": "1"})
+    for environment, terminal in [(each, Terminal("attach", **each)) for each in environments]:
         for words in ("PAUSED", "Episode return", "█", "NOOP", "q Quit"):
             terminal.wait_for(words)
         colours = {
             colour for row in terminal.screen.buffer.values() for cell in row.values() for colour in cell[1:3]
         }
-        assert (colours == {"default"}) == ("NO_COLOR" in environment)
+        assert (colours == {"default"}) == ("NO_COLOR" in environment or environment == {"TERM": "vt220"})
         assert (b"38;5;" in terminal.output) == (environment == {"TERM": "tmux-256color"})
         assert all(ord(character) < 0x2900 for character in terminal.text())  # no emoji
         if environment == {"TERM": "linux"}:

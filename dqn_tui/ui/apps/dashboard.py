@@ -74,7 +74,7 @@ class Dashboard(Viewer):
         super().__init__((self._training, self._value, self._map, self._charts), mode, clock)
         self._settings, self._feed, self._refused = settings, feed, refused
         self.own_notice = Notice(clock(), note) if note else None
-        self._commands, self._leave_when_stopped = CommandQueue(feed), False
+        self.commands, self._leave_when_stopped = CommandQueue(feed), False
 
     def on_mount(self) -> None:
         for follow in (self._feed.follow_trainer, self._feed.follow_history):
@@ -100,7 +100,7 @@ class Dashboard(Viewer):
         return News(status.notices, status.problem, _COMPILING if status.state is State.COMPILING else caveat)
 
     def hints(self) -> Hints:
-        pause = (("space", "Go on"), (".", "Step")) if self._commands.paused else (("space", "Pause"),)
+        pause = (("space", "Go on"), (".", "Step")) if self.commands.paused else (("space", "Pause"),)
         if self.page is self._map:
             return (*self.page.hints, ("n", "New map"), ("m", "Back"), ("r", "Render"))
         if self.page is self._value:
@@ -143,20 +143,20 @@ class Dashboard(Viewer):
             then()
 
         self.own_notice = Notice(self.clock(), words)
-        self._commands.send(command, answered)
+        self.commands.send(command, answered)
         self.tick()
 
     def press(self, key: str) -> bool:
         if super().press(key):
             return True
-        if key == "right" and self.page is self._value and self._commands.paused:
+        if key == "right" and self.page is self._value and self.commands.paused:
             self.action_advance()
         return False
 
     def action_pause(self) -> None:
         wound_back = self._value.wound_back
         self._value.to_present()
-        if self._commands.paused:
+        if self.commands.paused:
             self._send(Command("unpause"), "Going on…")
         elif not wound_back:
             self._send(Command("pause"), "Pausing…")
@@ -171,13 +171,13 @@ class Dashboard(Viewer):
     def action_evaluate(self) -> None:
         if self._awaits_evaluation():
             self.say("Training is waiting for this evaluation, which stays on show until it is over.")
-        elif self._commands.evaluating:
+        elif self.commands.evaluating:
             self._send(Command("train"), "Going back to training…")
         else:
             self._send(Command("evaluate"), "Starting an evaluation…")
 
     def action_speed(self, change: int) -> None:
-        speed = next_speed(self._commands.speed, change)
+        speed = next_speed(self.commands.speed, change)
         self._send(Command("speed", speed), f"Speed {speed:g}×…")
 
     def _turn_to(self, page: Page) -> None:
