@@ -10,8 +10,11 @@ from typing import Any
 
 from dqn_tui.atari import games
 from dqn_tui.config import catalogue, presets, reading
-from dqn_tui.text import units
+from dqn_tui.runs import files
+from dqn_tui.text import streams, units
 from dqn_tui.text.errors import UserError
+
+_NAME_BYTES = 255
 
 
 def given(options: Namespace) -> dict[str, Any]:
@@ -37,12 +40,20 @@ def given(options: Namespace) -> dict[str, Any]:
 
 
 def on_terminal() -> bool:
-    return sys.stdout.isatty() and sys.stdin.isatty()
+    return streams.takes_codes(sys.stdout) and sys.stdin.isatty()
+
+
+def agreed(question: str) -> bool:
+    """Ask on the terminal. Anything but a yes is a no."""
+    print(f"{units.printable(question)} [y/N] ", end="", flush=True)
+    return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
 
 
 def check_output(options: Namespace, suffix: str) -> None:
     """Refuse `--output` now, not when the work is done."""
     path: Path = options.output
+    if len(os.fsencode(path.name + files.PARTIAL)) > _NAME_BYTES:
+        raise UserError(f"The name {path.name[:60]!r}… is too long for a file; give a shorter --output.")
     if os.path.isdir(path):  # noqa: PTH112
         raise UserError(f"{path} is a folder; give a file's name, such as {path / ('agent' + suffix)}.")
     if path.suffix.lower() != suffix:

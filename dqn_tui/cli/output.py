@@ -1,5 +1,6 @@
 """How commands print their results."""
 
+import json
 import sys
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ import msgspec
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.atari.scores import Reference
 from dqn_tui.runs.directory import Run
-from dqn_tui.text import units
+from dqn_tui.text import streams, units
 from dqn_tui.text.errors import UserError
 
 if TYPE_CHECKING:
@@ -32,15 +33,15 @@ class RunRow(msgspec.Struct, frozen=True):
     problem: str = ""
 
 
-def describe_run(run: Run) -> RunRow:
+def describe_run(run: Run, name: str) -> RunRow:
     from dqn_tui.runs import link
 
     try:
         settings, status = run.settings(), link.status_of(run)
     except UserError as error:
-        return RunRow(run.path.name, str(run), "UNREADABLE", problem=str(error))
+        return RunRow(name, str(run), "UNREADABLE", problem=str(error))
     return RunRow(
-        name=run.path.name,
+        name=name,
         path=str(run),
         state=status.state,
         game=settings.game,
@@ -54,13 +55,15 @@ def describe_run(run: Run) -> RunRow:
 
 
 def print_json(value: object) -> None:
-    print(msgspec.json.encode(value).decode())
+    """In ASCII, so that any name survives, even one that is not UTF-8. What is not a number is null."""
+    plain = json.loads(json.dumps(msgspec.to_builtins(value)), parse_constant=lambda _: None)
+    print(json.dumps(plain, separators=(",", ":")))
 
 
 def print_activity(text: str) -> None:
     """A line that replaces itself, on standard error and only if a person is looking at that."""
-    if sys.stderr.isatty():
-        print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
+    if streams.takes_codes(sys.stderr):
+        streams.write_codes(sys.stderr, streams.ERASE_LINE + units.printable(text))
 
 
 def print_notice(text: str) -> None:
@@ -69,7 +72,7 @@ def print_notice(text: str) -> None:
 
 
 def print_written(path: Path, what: str) -> None:
-    print(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB): {what}.")
+    print(f"Wrote {units.printable(str(path))} ({path.stat().st_size / 1e6:.1f} MB): {what}.")
 
 
 def print_table(rows: Sequence[Sequence[str]], alignments: str) -> None:
@@ -82,7 +85,9 @@ def _score(value: float | None) -> str:
 
 def print_runs(runs: Sequence[RunRow], folder: Path) -> None:
     if not runs:
-        print(f"There are no runs in {folder}/. Start one with `dqn-tui --game SpaceInvaders`.")
+        print(
+            units.printable(f"There are no runs in {folder}/. Start one with `dqn-tui --game SpaceInvaders`.")
+        )
         return
     rows = [("RUN", "STATE", "STEP", "STEPS/S", "SCORE", "")]
     for run in runs:

@@ -1,7 +1,10 @@
 """The grammar of the command line. Flags for settings are made from `Settings` itself."""
 
 import argparse
+import itertools
+import os
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,17 +13,20 @@ from typing import Any, NoReturn
 import msgspec
 
 import dqn_tui
+from dqn_tui.atari import games
 from dqn_tui.atari.protocol import NAMED
 from dqn_tui.config import catalogue, plugins
 from dqn_tui.config.catalogue import FIELDS
 from dqn_tui.config.fields import STATES, USUAL_STICKINESS, Field
 from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.settings import RESUMABLE
+from dqn_tui.text import streams
 from dqn_tui.text.errors import UserError, suggestion
 
 COMMANDS = {
-    "attach": "open the dashboard on a run, live or not",
-    "resume": "continue a run from its last checkpoint",
+    "train": "train an agent; the word may be left out",
+    "attach": "open the dashboard on a run or a sweep, live or not",
+    "resume": "continue a run, or a sweep, from its last checkpoint",
     "runs": "list runs with their state, step, speed and score",
     "pause": "pause a live run",
     "unpause": "let a paused run go on",
@@ -36,6 +42,7 @@ COMMANDS = {
     "report": "make the paper's tables and figures from a folder of runs",
     "games": "list the games",
     "bench": "measure how fast this machine trains",
+    "help": "show this, or a command's options",
 }
 # The module that carries each out, where that is not `runs`.
 _FAMILIES = dict.fromkeys(("eval", "watch", "play", "record", "embed", "export"), "agents")
@@ -60,6 +67,9 @@ class _Parser(argparse.ArgumentParser):
         message = message.removeprefix("argument ").replace(": expected one argument", " needs a value")
         message = re.sub("the following arguments are required: ([^/]*).*", r"\1 is needed", message)
         raise UserError(f"{message}; see `{self.prog} --help`.")
+
+    def print_help(self, file: object = None) -> None:
+        streams.write_codes(sys.stdout, self.format_help())
 
     def add_setting(self, field: Field, flag: str = "", shown: bool = True, default: bool = True) -> None:
         """A setting that is not given stays out of the result, so that it overrides nothing."""
@@ -87,12 +97,16 @@ class _Parser(argparse.ArgumentParser):
 
     def add_plugin(self) -> None:
         """`_plugins` reads it first, since the flags depend on it."""
-        self.add_argument("--plugin", action="append", metavar="FILE.py", help="run this file, for its parts")
+        text = "run this file, for its parts"
+        self.add_argument("--plugin", type=_name, action="append", metavar="FILE.py", help=text)
 
-    def add_run(self) -> None:
-        self.add_argument(
-            "run", nargs="?", metavar="RUN", help="a run's directory or name (default: the newest)"
-        )
+    def add_run(self, usual: str) -> None:
+        text = f"a run's directory or name (default: {usual})"
+        self.add_argument("run", nargs="?", type=_name, metavar="RUN", help=text)
+
+    def add_game(self) -> None:
+        """The game without its flag, in one word or several."""
+        self.add_argument("words", nargs="*", help=argparse.SUPPRESS)
 
     def add_display(self) -> None:
         self.add_argument("--headless", action="store_true", help="print progress, with no dashboard")
@@ -116,13 +130,27 @@ class _Parser(argparse.ArgumentParser):
             word = unknown[0].partition("=")[0]
             hint = suggestion(word, self._option_string_actions, f"see `{self.prog} --help`.")
             raise UserError(f"`{self.prog}` does not take {word[:60]!r}; {hint}")
+        if words := getattr(options, "words", None):
+            if words[0] in COMMANDS:
+                raise UserError(f"The command comes first, as in `dqn-tui {words[0]} [options]`.")
+            whole = " ".join([options.game, *words] if hasattr(options, "game") else words)
+            if hasattr(options, "game") and not games.meant(whole):
+                raise UserError(f"`{self.prog}` does not take {words[0][:60]!r}; see `{self.prog} --help`.")
+            options.game = whole
         return options
 
 
-def _path(text: str) -> Path:
+def _name(text: str) -> str:
+    """A path, or the name of something that is kept in a usual place."""
     if not text.strip():
         raise argparse.ArgumentTypeError("the path is empty")
-    return Path(text).expanduser()
+    if (text := os.path.expanduser(text)).startswith("~"):  # noqa: PTH111
+        return str(Path.cwd() / text)  # there is no such user, so it is a name like any other
+    return text
+
+
+def _path(text: str) -> Path:
+    return Path(_name(text))
 
 
 def _train_parser(code: tuple[Plugin, ...]) -> _Parser:
@@ -130,7 +158,7 @@ def _train_parser(code: tuple[Plugin, ...]) -> _Parser:
     parser = _Parser(
         "train",
         code,
-        usage="dqn-tui --game GAME [options]\n       dqn-tui COMMAND [options]",
+        usage="dqn-tui [--game] GAME [options]\n       dqn-tui COMMAND [options]",
         description=f"{dqn_tui.__doc__}\n\ncommands:\n{commands}",
         epilog="A step is one decision of the agent: 4 frames. Counts may be typed as 50M, 250k or 1e6.",
     )
@@ -138,6 +166,7 @@ def _train_parser(code: tuple[Plugin, ...]) -> _Parser:
     parser.add_argument(
         "--run-dir", type=_path, metavar="DIR", help="where the run is kept (default: in ./runs)"
     )
+    parser.add_game()
     parser.add_display()
     parser.add_settings(parser.fields)
     return parser
@@ -147,7 +176,7 @@ def _add_run_options(parser: _Parser, command: str) -> None:
     if command in ("runs", "games", "bench"):
         parser.add_json()
     else:
-        parser.add_run()
+        parser.add_run("the newest" if command in ("attach", "resume") else "the one that is live")
     if command == "runs":
         parser.add_argument(
             "folder", nargs="?", type=_path, default="runs", metavar="DIR", help="(default: runs)"
@@ -157,6 +186,7 @@ def _add_run_options(parser: _Parser, command: str) -> None:
     if command == "resume":
         parser.add_settings(RESUMABLE, default=False)
     if command == "bench":
+        parser.add_game()
         parser.add_settings(("game", "preset", "envs", "device", "precision", "compile", "threads"))
 
 
@@ -223,14 +253,32 @@ def _plugins(arguments: Sequence[str]) -> tuple[Plugin, ...]:
     return plugins.read(parser.parse_known_args(arguments)[0].plugin or ())
 
 
+def _split(arguments: Sequence[str]) -> tuple[str, Sequence[str]]:
+    """The command, and its own arguments."""
+    words = list(itertools.takewhile(lambda word: not word.startswith("-"), arguments))
+    if words and words[0] in COMMANDS:
+        return words[0], arguments[1:]
+    if not words or games.meant(words[0]) or games.meant(" ".join(words)):
+        return "train", arguments
+    hint = suggestion(words[0], [*COMMANDS, *games.roms()], "`dqn-tui help` and `dqn-tui games` list them.")
+    raise UserError(f"There is no command or game called {words[0][:60]!r}; {hint}")
+
+
+def _is_only_a_game(word: str | None) -> bool:
+    """Whether it names a game, and no file or run."""
+    from dqn_tui.runs import directory
+
+    return bool(word and games.meant(word) and not os.path.lexists(word) and not directory.named(word))
+
+
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     code = _plugins(arguments)
-    if not arguments or arguments[0].startswith("-"):
+    if arguments and arguments[0] == "help":
+        topic = [word for word in arguments[1:2] if word != "help"]
+        arguments = [*topic, *arguments[2:], "--help"]
+    command, arguments = _split(arguments)
+    if command == "train":
         return _train_parser(code).parse(arguments)
-    command = arguments[0]
-    if command not in COMMANDS:
-        hint = suggestion(command, COMMANDS, "to train, use `dqn-tui --game GAME`.")
-        raise UserError(f"There is no command {command[:60]!r}; {hint}")
     parser = _Parser(command, code, description=f"{COMMANDS[command][0].upper()}{COMMANDS[command][1:]}.")
     adders = {
         "runs": _add_run_options,
@@ -239,4 +287,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         "report": _add_report_options,
     }
     adders[parser.get_default("family")](parser, command)
-    return parser.parse(arguments[1:])
+    options = parser.parse(arguments)
+    plays_alone = command == "play" or getattr(options, "random", False)
+    if plays_alone and not hasattr(options, "game") and _is_only_a_game(options.agent):
+        options.game, options.agent = options.agent, None
+    return options

@@ -1,23 +1,25 @@
 """The commands that train and manage runs. Each takes the parsed options and gives the exit status."""
 
+import functools
+import sys
 import time
 from argparse import Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dqn_tui.atari import games as game_names
 from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
-from dqn_tui.cli import output
-from dqn_tui.cli.options import given, on_terminal
+from dqn_tui.cli import output, targets
+from dqn_tui.cli.options import agreed, given, on_terminal
 from dqn_tui.config import importing, plugins, presets
-from dqn_tui.runs import directory
 from dqn_tui.runs.directory import Run
-from dqn_tui.runs.messages import Command, State
+from dqn_tui.runs.messages import Command, State, Verb
+from dqn_tui.text import streams, units
 from dqn_tui.text.errors import UserError
 
 if TYPE_CHECKING:
     from dqn_tui.runs.launch import Claim
+    from dqn_tui.sweeps.directory import Sweep
 
 
 def train(options: Namespace) -> int:
@@ -41,21 +43,69 @@ def train(options: Namespace) -> int:
 
 
 def resume(options: Namespace) -> int:
-    from dqn_tui.runs import launch
+    from dqn_tui.runs import launch, link
 
     states = {State.STOPPED, State.CRASHED} | (
         {State.FINISHED} if hasattr(options, "steps") or options.config else set()
     )
     try:
-        run = directory.find(options.run, lambda run: run.status().state in states)
+        run = targets.find(options.run, lambda run: run.status().state in states)
     except UserError:
-        run = directory.find(options.run)  # and say why that one cannot go on, or show it if it is live
+        run = targets.find(options.run)  # and say why that one cannot go on, or show it if it is live
+    if not isinstance(run, Run):
+        return _resume_sweep(run, options)
     options.plugins = plugins.authorise(run, run.settings().plugins, options.plugins, run.plugins)
-    return _open(launch.resume(run, given(options), options.plugins), options)
+    changes = given(options)
+    if "replay_capacity" in changes and not options.headless and on_terminal():
+        _confirm_capacity(run, changes, options)
+    target = launch.resume(run, changes, options.plugins)
+    if target is run and run.status().state is State.PAUSED:
+        link.send(run, Command("unpause"))
+    return _open(target, options)
+
+
+def _confirm_capacity(run: Run, changes: dict[str, object], options: Namespace) -> None:
+    capacity = presets.build(
+        presets.overlay(run.settings().values(), changes), options.plugins
+    ).replay_capacity
+    status = run.status()
+    if status.state.alive or status.replay_size <= capacity:
+        return
+    if not agreed(
+        f"{run} has {status.replay_size:,} transitions stored, and a replay of {capacity:,} deletes "
+        f"the oldest {status.replay_size - capacity:,} for good. Go on?"
+    ):
+        raise UserError(f"{run} is as it was; leave out --replay-capacity to keep its replay.")
+
+
+def _resume_sweep(sweep: Sweep, options: Namespace) -> int:
+    from dqn_tui.cli import parser, sweeps
+
+    if given(options):
+        raise UserError(f"{sweep} is a sweep; to change its settings, give them to `dqn-tui sweep`.")
+    same = parser.parse(["sweep"])
+    vars(same).update(vars(options), folder=sweep.path)
+    return sweeps.sweep(same)
 
 
 def attach(options: Namespace) -> int:
-    return _open(directory.find(options.run), options)
+    target = targets.find(options.run)
+    return _open(target, options) if isinstance(target, Run) else _show_sweep(target, options)
+
+
+def _show_sweep(sweep: Sweep, options: Namespace) -> int:
+    """Unlike `dqn-tui sweep`, this starts nothing."""
+    from dqn_tui.sweeps import progress
+
+    if not options.headless and on_terminal():
+        from dqn_tui.ui import session
+
+        session.open_sweep(sweep, options.render)
+    else:
+        printer = progress.Printer(sweep)
+        while printer.show().alive:
+            time.sleep(0.5)
+    return progress.print_outcome(sweep)
 
 
 def _open(target: Claim | Run, options: Namespace, note: str = "") -> int:
@@ -71,10 +121,11 @@ def _open(target: Claim | Run, options: Namespace, note: str = "") -> int:
     from dqn_tui.runs import link, progress
     from dqn_tui.trainer import process
 
-    intro = (f"{note}\n" if note else "") + f"Run directory: {run}\n"
+    intro = (f"{note}\n" if note else "") + f"Run directory: {units.printable(str(run))}\n"
     if claim:
         return process.headless(claim, intro)
-    follower, printer = link.Follower(run, pictures=False), progress.Printer(chosen, intro)
+    follower = link.Follower(run, pictures=False)
+    printer = progress.Printer(chosen, intro, functools.partial(streams.write_codes, sys.stdout))
     while (status := follower.next().status).state.alive:
         printer.show(status)
         time.sleep(0.2)
@@ -82,34 +133,42 @@ def _open(target: Claim | Run, options: Namespace, note: str = "") -> int:
     return int(status.state is State.CRASHED)
 
 
-def _command(options: Namespace) -> int:
+def _send(run: Run, verb: Verb) -> int:
     from dqn_tui.runs import link
 
-    run = directory.find(options.run, lambda run: run.status().state.alive, "live run")
     started = run.stored_status().started
-    answer = link.send(run, Command(options.command))
-    while options.command == "stop" and run.is_locked() and run.stored_status().started == started:
+    answer = link.send(run, Command(verb))
+    while verb == "stop" and run.is_locked() and run.stored_status().started == started:
         time.sleep(0.02)
-    print(f"{run}: {answer}")
+    print(units.printable(f"{run}: {answer}"))
     return 0
+
+
+def _command(options: Namespace) -> int:
+    if not isinstance(target := targets.find_live(options.run, options.command), Run):
+        name = units.shell_word(target)
+        raise UserError(
+            f"{target} is a sweep, and `{options.command}` takes one run; `dqn-tui runs {name}` lists "
+            f"its runs, and `dqn-tui stop {name}` saves and stops them all."
+        )
+    return _send(target, options.command)
 
 
 pause = unpause = save = _command
 
 
 def stop(options: Namespace) -> int:
-    from dqn_tui.sweeps import directory as sweeps
     from dqn_tui.sweeps import progress, stopping
 
-    if not (sweep := options.run and sweeps.find(Path(options.run).expanduser())):
-        return _command(options)
-    stopping.stop(sweep)
-    progress.print_outcome(sweep)
+    if isinstance(target := targets.find_live(options.run, "stop"), Run):
+        return _send(target, "stop")
+    stopping.stop(target)
+    progress.print_outcome(target)
     return 0
 
 
 def runs(options: Namespace) -> int:
-    rows = [output.describe_run(run) for run in directory.all_runs(options.folder)]
+    rows = [output.describe_run(run, name) for name, run in targets.runs_in(options.folder).items()]
     output.print_json(rows) if options.json else output.print_runs(rows, options.folder)
     return 0
 

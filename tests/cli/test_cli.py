@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("workdir")
 
 
 def test_help_and_version():
-    text = cli("--help").stdout
+    text = call("--help").stdout
     assert all(field.flag in text for field in FIELDS.values())
     assert all(command in text for command in parser.COMMANDS)
     assert cli("--version").stdout == f"dqn-tui {dqn_tui.__version__}\n"
@@ -32,10 +32,10 @@ def test_the_manual_has_every_command_and_setting():
 
 
 def test_games():
-    listed = {game["name"]: game for game in json.loads(cli("games", "--json").stdout)}
+    listed = {game["name"]: game for game in json.loads(call("games", "--json").stdout)}
     assert listed["SpaceInvaders"]["paper"] == {"random": 148, "human": 1652, "dqn": 1976}
     assert "Combat" not in listed
-    assert "SpaceInvaders" in cli("games").stdout
+    assert "SpaceInvaders" in call("games").stdout
 
 
 @pytest.mark.parametrize("command", ["--help", "games", "runs"])
@@ -87,7 +87,11 @@ def test_switches():
         ("--game Pong --run-dir /etc/passwd", "taken"),
         ("--game Pong --preset rainbow --no-replay", "nothing to prioritise"),
         ("resmue", "did you mean resume"),
+        ("pnog", "did you mean Pong"),
+        ("--game Pong Breakout", "does not take 'Breakout'"),
+        ("--headless attach", "The command comes first"),
         ("resume", "no run"),
+        ("stop", "no live run"),
         ("attach nothing", "no run at 'nothing'"),
         ("eval --random", "--game"),
         ("eval /etc/passwd", "another kind of file"),
