@@ -12,6 +12,7 @@ from torch import Tensor
 
 from dqn_tui.agents import networks
 from dqn_tui.agents.saliency import saliency
+from dqn_tui.atari import console
 from dqn_tui.atari.emulator import ColourTwin, Emulator
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.devices import hardware
@@ -31,7 +32,7 @@ class Player:
     def __init__(self, game: str, protocol: Protocol, stack: int = 1) -> None:
         """With no Q-network, so that each step must be given its action."""
         self._emulator, self._twin = Emulator(game, protocol, stack), ColourTwin(game, protocol)
-        self.action_names = self._emulator.action_names
+        self.action_names, self._game, self._most_lives = self._emulator.action_names, game, 0
         self.features: NDArray[np.float32] = np.zeros(0, np.float32)  # of the last view
         # While this is set, the player explores as training does at that step, and not as an evaluation.
         self.training_step: int | None = None
@@ -85,6 +86,12 @@ class Player:
             self.features = features[0].detach().numpy()
             return self._q_network.q_values_of(features)
 
+    def _lives(self) -> int:
+        """0 where the game's count is not known."""
+        lives = int(self._now.lives[0])
+        self._most_lives = max(lives, self._most_lives)
+        return lives if console.has_true_lives(self._game, self._most_lives) else 0
+
     def _decide(self, epsilon: float) -> View:
         now, step, stack = self._now, self.training_step, torch.from_numpy(self._now.stacks)
         stack = stack.float().requires_grad_() if self._saliency else stack
@@ -106,7 +113,7 @@ class Player:
             action=action,
             random=bool(random[0]),
             score=float(now.scores[0]),
-            lives=int(now.lives[0]),
+            lives=self._lives(),
             length=int(now.lengths[0]),
             ended=bool(now.ended[0]),
             saliency=heat,
