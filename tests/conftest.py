@@ -18,6 +18,7 @@ hypothesis.settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=2, help="how many times to kill a trainer and resume it")
+    parser.addoption("--trials", type=int, default=2, help="how many random sequences to put a run through")
     parser.addoption("--all-games", action="store_true", help="draw every game, and not every fourth")
 
 

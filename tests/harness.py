@@ -24,6 +24,7 @@ from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.runs import link, tensorfile, weights
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import Command
+from tests.forked import Forked
 
 COMMAND = [sys.executable, "-m", "dqn_tui"]
 SMALL = {
@@ -38,6 +39,7 @@ SMALL = {
     "replay_capacity": 1000,
     "held_out_states": 4,
     "max_game_frames": 400,
+    "eval_period_steps": 0,
     "eval_episodes": 2,
     "eval_max_frames": 200,
 }
@@ -82,7 +84,9 @@ def flags(**changes):
 
 
 def cli(*arguments):
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120)
+    started.append(process := Forked(arguments, apart=True))
+    out, err = process.communicate()
+    return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
 
 def call(*arguments):
@@ -108,8 +112,10 @@ def store_agent(path="agent.safetensors", game="Breakout", actions=4, frames=400
 
 
 def start(*arguments, **options):
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
-    started.append(subprocess.Popen([*COMMAND, *map(str, arguments)], **options))
+    """With options, which are those of `subprocess.Popen`, it starts from nothing."""
+    usual = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    command = [*COMMAND, *map(str, arguments)]
+    started.append(subprocess.Popen(command, **usual | options) if options else Forked(arguments))
     return started[-1]
 
 

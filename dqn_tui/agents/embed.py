@@ -18,6 +18,7 @@ from dqn_tui.agents import loading
 from dqn_tui.config import extras, plugins
 from dqn_tui.config.streams import Stream
 from dqn_tui.runs import packing
+from dqn_tui.runs.directory import Run
 from dqn_tui.runs.mapping import Failure, Map, News, Progress, Request
 from dqn_tui.runs.weights import Weights
 from dqn_tui.text.errors import UserError, explain
@@ -103,9 +104,9 @@ def main() -> None:
         pipe.send_bytes(msgspec.msgpack.encode(news))
 
     try:
-        folder = Path(request.plugin_folder) if request.plugin_folder else None
+        run = Run(Path(request.plugin_folder).parent) if request.plugin_folder else None
         agent = loading.read(
-            loading.Source(Path(request.path), folder), request.game, plugins.read(request.plugins)
+            loading.Source(Path(request.path), run), request.game, plugins.read(request.plugins)
         )
         send(embed(agent, request, send))
     except Exception as error:

@@ -13,7 +13,7 @@ from dqn_tui.agents import networks
 from dqn_tui.atari import scores
 from dqn_tui.atari.emulator import Emulator, Step
 from dqn_tui.atari.protocol import Protocol
-from dqn_tui.atari.scores import Reference
+from dqn_tui.atari.scores import Games, Reference
 from dqn_tui.config.settings import Settings
 from dqn_tui.config.streams import Stream
 from dqn_tui.devices import hardware
@@ -21,10 +21,10 @@ from dqn_tui.devices.hardware import Hardware
 from dqn_tui.devices.randomness import OwnGenerator
 from dqn_tui.dqn.exploration.epsilon_greedy import epsilon_greedy
 from dqn_tui.dqn.q_network import QNetwork
+from dqn_tui.runs.final_evaluation import FinalEvaluation
 from dqn_tui.runs.weights import Weights
 
 _MAX_AT_ONCE = 32
-RANDOM_BASELINE = Protocol(frame_skip=6)  # the paper's random player picks an action ten times a second
 
 
 class Evaluator:
@@ -36,12 +36,12 @@ class Evaluator:
 
     def play(
         self, network: QNetwork | None, episodes: int, epsilon: float, entropy: Sequence[int]
-    ) -> Iterator[list[float]]:
-        """Works in short slices, and after each yields the scores so far. To cancel, stop asking."""
-        finished: list[float] = []
+    ) -> Iterator[Games]:
+        """Works in short slices, and after each yields the games so far. To cancel, stop asking."""
+        finished = Games()
         rng, generator = np.random.default_rng(entropy), OwnGenerator(Stream.TORCH.torch_seed(sum(entropy)))
-        while len(finished) < episodes:
-            count = min(episodes - len(finished), _MAX_AT_ONCE)
+        while len(finished.scores) < episodes:
+            count = min(episodes - len(finished.scores), _MAX_AT_ONCE)
             playing: dict[Emulator, Step] = {}
             for _ in self._start(playing, rng.integers(2**32, size=(count, 1)).tolist()):
                 yield finished
@@ -51,7 +51,11 @@ class Evaluator:
                     q_values = self._q_values(network, hidden_state, playing.values())
                 steps = self._step(list(playing), epsilon_greedy(q_values, epsilon, rng)[0])
                 hidden_state = hidden_state[[not step.ended[0] for step in steps.values()]]
-                finished += [float(step.scores[0]) for step in steps.values() if step.ended[0]]
+                for step in steps.values():
+                    if step.ended[0]:
+                        finished = Games(
+                            (*finished.scores, float(step.scores[0])), finished.cut + (not step.game_over[0])
+                        )
                 playing = {emulator: step for emulator, step in steps.items() if not step.ended[0]}
                 yield finished
 
@@ -103,6 +107,14 @@ class Report(msgspec.Struct, frozen=True):
     human_normalized: float | None
     paper: Reference | None
     protocol: dict[str, object]
+    cut: int  # games that reached the frame limit
+    step: int | None  # of the weights
+    weights: str | None = None  # their file
+    why: str = ""  # these were chosen, if a run was named
+
+    def record(self, trained_steps: int) -> FinalEvaluation:
+        name = str(self.protocol["name"])
+        return FinalEvaluation(trained_steps, self.step or 0, self.mean, tuple(self.scores), self.cut, name)
 
 
 def prepare(device: str, precision: str, threads: int) -> Hardware:
@@ -114,23 +126,20 @@ def prepare(device: str, precision: str, threads: int) -> Hardware:
     return host
 
 
-def evaluate(weights: Weights | None, settings: Settings) -> Iterator[Report]:
+def evaluate(weights: Weights | None, settings: Settings, protocol: Protocol) -> Iterator[Report]:
     """Fresh games for stored weights, or for random play. Yields a report whenever a game ends."""
     game, episodes, epsilon = settings.game, settings.eval_episodes, settings.eval_epsilon
     host = prepare(settings.device, settings.precision, settings.threads)
-    protocol, network = RANDOM_BASELINE, None
-    if weights:
-        protocol = weights.header.protocol
-        network = networks.for_evaluation(weights, host.device, host.dtype)
-    paper = scores.reference(game, protocol)
-    rules = {**msgspec.structs.asdict(protocol), "epsilon": epsilon, "episodes": episodes}
+    network = networks.for_evaluation(weights, host.device, host.dtype) if weights else None
+    paper, step = scores.reference(game, protocol), weights.header.step if weights else None
+    name = protocol.label(epsilon) if weights else protocol.name or "custom"
+    rules = {"name": name, **msgspec.structs.asdict(protocol), "epsilon": epsilon, "episodes": episodes}
     evaluator = Evaluator(game, protocol, network.architecture.stack if network else 1, host.cores)
-    reported = 0
-    for finished in evaluator.play(
-        network, episodes, epsilon, Stream.FRESH_EVALUATION.entropy(settings.seed)
-    ):
-        if len(finished) > reported:
-            reported, summary = len(finished), scores.summarise(finished, paper)
-            yield Report(
-                game, list(finished), summary.mean, summary.std, summary.human_normalized, paper, rules
+    reported = Games()
+    for games in evaluator.play(network, episodes, epsilon, Stream.FRESH_EVALUATION.entropy(settings.seed)):
+        if games != reported:
+            reported, (mean, std, level) = (
+                games,
+                msgspec.structs.astuple(scores.summarise(games.scores, paper)),
             )
+            yield Report(game, list(games.scores), mean, std, level, paper, rules, games.cut, step)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dqn_tui.agents import foreign
 from dqn_tui.config import importing, plugins
 from dqn_tui.config.plugins import Plugin
-from dqn_tui.runs import directory, weights
+from dqn_tui.runs import directory, standing, weights
 from dqn_tui.runs.weights import Weights
 from dqn_tui.text.errors import UserError
 
@@ -18,11 +18,17 @@ BUNDLED_FILE = Path(__file__).with_name("SpaceInvaders.safetensors")
 
 class Source(NamedTuple):
     path: Path
-    plugin_folder: Path | None = None  # the run's own copies, if the weights were named by their run
+    run: directory.Run | None = None  # if the weights were named by their run
+    why: str = ""  # it stands for them
+    trained_steps: int = 0  # by the run
+
+    @property
+    def plugin_folder(self) -> Path | None:
+        return self.run.plugins if self.run else None
 
 
 def find(typed: str | None) -> Source:
-    """A file, a run's best weights, or the agent that comes with dqn-tui."""
+    """A file, the weights that a run stands for, or the agent that comes with dqn-tui."""
     if typed and (
         os.path.isfile(path := os.path.expanduser(typed))  # noqa: PTH111, PTH113
         or typed.endswith((".safetensors", *foreign.SUFFIXES))
@@ -30,19 +36,21 @@ def find(typed: str | None) -> Source:
         return Source(Path(path))
     if typed == BUNDLED and not directory.named(typed):
         return Source(BUNDLED_FILE)
-    return best_of(directory.find(typed, lambda run: run.latest_weights.exists(), "run with weights"))
+    return of_run(directory.find(typed, _has_weights, "run with weights"))
 
 
-def best_of(run: directory.Run) -> Source:
-    """Its latest weights, if it has had no evaluation."""
-    if not run.best_weights.exists() and not run.latest_weights.exists():
-        raise UserError(f"{run} has no weights yet; wait until it has started.")
-    return Source(run.best_weights if run.best_weights.exists() else run.latest_weights, run.plugins)
+def _has_weights(run: directory.Run) -> bool:
+    return run.latest_weights.exists() or bool(run.states())
+
+
+def of_run(run: directory.Run) -> Source:
+    choice = standing.choose(run)
+    return Source(choice.path, run, choice.reason, choice.trained_steps)
 
 
 def read(source: Source, game: str | None, code: Sequence[Plugin] = ()) -> Weights:
     """Also loads their plug-ins, if those came in `code`, or are a run's that this account started."""
-    path, folder = source
+    path, folder = source.path, source.plugin_folder
     agent = foreign.read(path, game) if foreign.recognises(path) else weights.read(path)
     if game not in (None, agent.header.game):
         name, fix = (

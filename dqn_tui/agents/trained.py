@@ -55,6 +55,8 @@ class TrainedAgent:
         import ale_py
         import gymnasium
 
+        from dqn_tui.agents.fire_start import FireStart
+
         gymnasium.register_envs(ale_py)
         rules = self.protocol
         usual: dict[str, Any] = {
@@ -65,6 +67,8 @@ class TrainedAgent:
         }
         env = gymnasium.make(f"ALE/{self.game}-v5", **usual | options)
         env = gymnasium.wrappers.AtariPreprocessing(env, rules.noop_max, rules.frame_skip)
+        if rules.fire_start and env.get_wrapper_attr("get_action_meanings")()[1] == "FIRE":
+            env = FireStart(env)
         stacked = gymnasium.wrappers.FrameStackObservation(env, self.frame_stack, padding_type="zero")
         return cast("gymnasium.Env[Any, Any]", stacked)
 

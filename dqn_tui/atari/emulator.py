@@ -13,7 +13,7 @@ from dqn_tui.atari.flicker import Afterglow
 from dqn_tui.atari.protocol import Protocol
 
 # What SB3's and CleanRL's wrappers do after a lost life. After a reset, they leave out the first.
-_LIFE_START = np.array([0, 1, 2])
+LIFE_START = np.array([0, 1, 2])
 
 
 class Step(NamedTuple):
@@ -56,8 +56,8 @@ class Emulator:
         """`actions`, except where the protocol starts a life for the agent."""
         if not self._fire_start:
             return actions
-        starting = self._life_steps < len(_LIFE_START)
-        return np.where(starting, _LIFE_START.take(self._life_steps, mode="clip"), actions)
+        starting = self._life_steps < len(LIFE_START)
+        return np.where(starting, LIFE_START.take(self._life_steps, mode="clip"), actions)
 
     def step(self, actions: NDArray[np.int64]) -> Step:
         self.send(actions)

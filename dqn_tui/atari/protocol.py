@@ -10,6 +10,21 @@ FRAMES_PER_SECOND = 60
 SCREEN_SIZE = 84  # of the network's input
 
 
+class Named(NamedTuple):
+    """A published way to evaluate: the rules of the games, and the agent's chance of a random action."""
+
+    sticky_actions: float
+    max_frames: int
+    epsilon: float
+
+
+NAMED = {
+    "nature": Named(0.0, 18_000, 0.05),  # Mnih et al. 2015
+    "atari57": Named(0.0, 108_000, 0.001),  # Hessel et al. 2018
+    "sticky": Named(0.25, 108_000, 0.001),  # Machado et al. 2018, as Dopamine has it
+}
+
+
 class Protocol(msgspec.Struct, frozen=True, kw_only=True):
     """The defaults are the evaluation of Mnih et al. 2015."""
 
@@ -30,17 +45,22 @@ class Protocol(msgspec.Struct, frozen=True, kw_only=True):
             max_frames=max_frames,
         )
 
-    @property
-    def comparable(self) -> bool:
-        """Whether games are those of the paper's table. How the agent acts in them is its own affair."""
-        return self.limited(Protocol().max_frames) == self
-
-    def limited(self, max_frames: int) -> Protocol:
-        """The same way of acting, in games with no-op starts, no sticky actions, and this limit."""
-        usual = Protocol()
+    def under(self, name: str) -> Protocol:
+        """The same way of acting, in the games of a named protocol."""
+        sticky_actions, max_frames, _ = NAMED[name]
         return msgspec.structs.replace(
-            self, sticky_actions=usual.sticky_actions, noop_max=usual.noop_max, max_frames=max_frames
+            self, sticky_actions=sticky_actions, noop_max=Protocol().noop_max, max_frames=max_frames
         )
+
+    @property
+    def name(self) -> str | None:
+        """The named protocol whose games these are. How the agent acts in them is its own affair."""
+        return next((name for name in NAMED if self.under(name) == self), None)
+
+    def label(self, epsilon: float) -> str:
+        if not self.name:
+            return "custom"
+        return self.name if epsilon == NAMED[self.name].epsilon else f"{self.name} with epsilon {epsilon:g}"
 
     @property
     def steps_per_second(self) -> float:
@@ -55,16 +75,4 @@ class Protocol(msgspec.Struct, frozen=True, kw_only=True):
         ) + (", FIRE pressed at each new life" if self.fire_start else "")
 
 
-class Named(NamedTuple):
-    """A published way to evaluate: the rules of the games, and the agent's chance of a random action."""
-
-    sticky_actions: float
-    max_frames: int
-    epsilon: float
-
-
-NAMED = {
-    "nature": Named(0.0, 18_000, 0.05),  # Mnih et al. 2015
-    "atari57": Named(0.0, 108_000, 0.001),  # Hessel et al. 2018
-    "sticky": Named(0.25, 108_000, 0.001),  # Machado et al. 2018, as Dopamine has it
-}
+RANDOM_PLAY = Protocol(frame_skip=6)  # the paper's random player picks an action ten times a second

@@ -1,4 +1,4 @@
-"""The paper's scores, and ours beside them.
+"""Published scores, and ours beside them.
 
 `nature2015.csv` is from Mnih et al. 2015, "Human-level control through deep reinforcement learning",
 Nature 518, Extended Data Table 2, and `nature2015_ablation.csv` from its Extended Data Tables 3 and 4.
@@ -18,39 +18,56 @@ from dqn_tui.atari import games
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.text import units
 
-_HALF_AN_HOUR = 108_000  # frames, the limit of Wang et al.
+_WANG = ("atari57", "Wang et al. 2016, for 57 games of 30 minutes")
+# By protocol. No person's scores were published with sticky actions, so its users take Wang's.
+_REFERENCES = {
+    "nature": ("nature2015", "Mnih et al. 2015, for 49 games of 5 minutes"),
+    "atari57": _WANG,
+    "sticky": _WANG,
+}
 
 
-class Baseline(msgspec.Struct, frozen=True):
+class Reference(msgspec.Struct, frozen=True):
     random: float
     human: float
+    dqn: float | None = None  # only under the `nature` protocol
+
+    @property
+    def levels(self) -> list[tuple[str, float]]:
+        return [
+            ("random", self.random),
+            ("human", self.human),
+            *([("DQN", self.dqn)] if self.dqn is not None else []),
+        ]
 
     def normalise(self, score: float) -> float:
         return 100 * (score - self.random) / (self.human - self.random)
 
-
-class Reference(Baseline, frozen=True):
-    dqn: float
-
     def describe(self) -> str:
-        return (
-            f"random {units.score(self.random)}, human {units.score(self.human)}, DQN {units.score(self.dqn)}"
-        )
+        return ", ".join(f"{name} {units.score(level)}" for name, level in self.levels)
 
     def place(self, score: float) -> str:
         """Where a score stands among these, in words."""
-        names = {"random play": self.random, "the paper's human": self.human, "its DQN": self.dqn}
-        beaten = [name for name, level in names.items() if score > level]
-        if len(beaten) in (0, len(names)):
-            return f"{'above' if beaten else 'no better than'} random play, the paper's human and its DQN"
-        rest = " and ".join(name for name in names if name not in beaten)
-        return f"above {' and '.join(beaten)}, below {rest}"
+        words = {"random": "random play", "human": "the paper's human", "DQN": "its DQN"}
+        beaten = [words[name] for name, level in self.levels if score > level]
+        rest = [words[name] for name, level in self.levels if score <= level]
+        if beaten and rest:
+            return f"above {' and '.join(beaten)}, below {' and '.join(rest)}"
+        *first, last = beaten or rest
+        return f"{'above' if beaten else 'no better than'} {', '.join(first)} and {last}"
+
+
+class Games(msgspec.Struct, frozen=True):
+    """Those of an evaluation that have ended."""
+
+    scores: tuple[float, ...] = ()
+    cut: int = 0  # how many reached the frame limit
 
 
 class Summary(msgspec.Struct, frozen=True):
     mean: float
     std: float
-    human_normalized: float | None  # percent; None where the paper has no figure under these rules
+    human_normalized: float | None  # percent; None where nothing was published under these rules
 
     def describe(self) -> str:
         level = "" if self.human_normalized is None else f" ({round(self.human_normalized):,}% of human)"
@@ -75,22 +92,13 @@ def ablation() -> dict[str, tuple[float, ...]]:
 
 
 def reference(game: str, protocol: Protocol) -> Reference | None:
-    """The paper's figures, if it has the game and played it under the same rules."""
-    figures = _table("nature2015").get(game)
-    return Reference(*figures) if figures and protocol.comparable else None
+    """The published figures that go with this protocol, if they have the game."""
+    figures = _table(_REFERENCES[protocol.name][0]).get(game) if protocol.name else None
+    return Reference(*figures) if figures else None
 
 
-def baseline(game: str, protocol: Protocol) -> Baseline | None:
-    """Random and human scores that were published under the same rules."""
-    if protocol == protocol.limited(_HALF_AN_HOUR) and (figures := _table("atari57").get(game)):
-        return Baseline(*figures)
-    return reference(game, protocol)
-
-
-def baseline_source(protocol: Protocol) -> str:
-    if protocol == protocol.limited(_HALF_AN_HOUR):
-        return "Wang et al. 2016, for 57 games of 30 minutes"
-    return "Mnih et al. 2015, for 49 games of 5 minutes" if protocol.comparable else ""
+def reference_source(protocol: Protocol) -> str:
+    return _REFERENCES[protocol.name][1] if protocol.name else ""
 
 
 def summarise(scores: Sequence[float], paper: Reference | None) -> Summary:

@@ -51,13 +51,14 @@ class _Game:
         return status
 
 
-def _open(options: Namespace) -> tuple[Source, Weights, Settings]:
+def open_agent(options: Namespace) -> tuple[Source, Weights, Settings]:
     """The agent, and the settings that were given for playing it."""
     from dqn_tui.agents import loading
 
     values, source = given(options), loading.find(options.agent)
     agent = loading.read(source, values.get("game"), options.plugins)
-    return source, agent, presets.build(values | {"game": agent.header.game})
+    own = {name: value for name, value in (agent.header.settings or {}).items() if name == "eval_epsilon"}
+    return source, agent, presets.build(own | values | {"game": agent.header.game})
 
 
 def _title(path: Path) -> str:
@@ -80,31 +81,8 @@ def _need_terminal(command: str, otherwise: str) -> None:
         raise UserError(f"`dqn-tui {command}` needs a terminal; {otherwise}.")
 
 
-def eval(options: Namespace) -> int:
-    if options.random:
-        values, agent, player = given(options), None, "random play"
-        if options.agent or "eval_epsilon" in values or "game" not in values:
-            raise UserError(
-                "--random takes a game and no agent or --epsilon, as in `dqn-tui eval --random --game Pong`."
-            )
-        chosen = presets.build(values | {"eval_epsilon": 1.0})
-    else:
-        source, agent, chosen = _open(options)
-        player = f"{source.path}" + (f" (step {agent.header.step:,})" if agent.header.step else "")
-
-    from dqn_tui.agents.evaluate import evaluate
-
-    for report in evaluate(agent, chosen):
-        output.print_activity(
-            f"{len(report.scores)} of {chosen.eval_episodes} games, mean {units.score(report.mean)}"
-        )
-    output.print_activity("")
-    output.print_json(report) if options.json else output.print_evaluation(report, player)
-    return 0
-
-
 def watch(options: Namespace) -> int:
-    source, agent, chosen = _open(options)
+    source, agent, chosen = open_agent(options)
     _need_terminal("watch", "use `ssh -t`, or make a GIF with `dqn-tui record`")
 
     from dqn_tui.agents.player import Player
@@ -119,7 +97,7 @@ def watch(options: Namespace) -> int:
 def play(options: Namespace) -> int:
     if not options.agent and not hasattr(options, "game"):
         raise UserError("Name a game, as in `dqn-tui play --game SpaceInvaders`, or an agent to advise you.")
-    agent = _open(options)[1] if options.agent else None
+    agent = open_agent(options)[1] if options.agent else None
     game, rules = agent.header.game if agent else given(options)["game"], Protocol()
     _need_terminal("play", "over SSH, use `ssh -t`")
 
@@ -147,7 +125,7 @@ def play(options: Namespace) -> int:
 
 def record(options: Namespace) -> int:
     check_output(options, ".gif")
-    _, agent, chosen = _open(options)
+    _, agent, chosen = open_agent(options)
 
     from dqn_tui.agents.record import record
 
@@ -169,7 +147,7 @@ def record(options: Namespace) -> int:
 def embed(options: Namespace) -> int:
     if options.output:
         check_output(options, ".png")
-    source, agent, chosen = _open(options)
+    source, agent, chosen = open_agent(options)
 
     from dqn_tui.agents import embed
     from dqn_tui.runs import mapping, packing
@@ -216,11 +194,13 @@ def embed(options: Namespace) -> int:
 
 def export(options: Namespace) -> int:
     check_output(options, ".safetensors")
-    _, agent, _ = _open(options)
+    source, agent, _ = open_agent(options)
+    why = f", {source.why}" if source.why else ""
 
     from dqn_tui.runs import tensorfile
 
     with refusing_disk(options.output):
-        tensorfile.write(options.output, *(agent if options.exact else agent.for_play()))
-    output.print_written(options.output, f"{agent.header.game} at step {agent.header.step:,}")
+        header, tensors = agent if options.exact else agent.for_play()
+        tensorfile.write(options.output, header, tensors, files.Reason.ASKED if options.force else None)
+    output.print_written(options.output, f"{agent.header.game} at step {agent.header.step:,}{why}")
     return 0

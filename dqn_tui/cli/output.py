@@ -2,21 +2,18 @@
 
 import json
 import sys
-import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from dqn_tui.atari.protocol import Protocol
 from dqn_tui.atari.scores import Reference
 from dqn_tui.runs.directory import Run
 from dqn_tui.text import streams, units
 from dqn_tui.text.errors import UserError
 
 if TYPE_CHECKING:
-    from dqn_tui.agents.evaluate import Report
     from dqn_tui.trainer.bench import Result
 
 
@@ -106,27 +103,6 @@ def print_games(papers: Mapping[str, Reference | None]) -> None:
         )
     print_table(rows, "<>>>")
     print("\nScores are from Mnih et al. 2015, for the 49 games that it covers.")
-
-
-def print_evaluation(report: Report, player: str) -> None:
-    level = report.human_normalized
-    rules = msgspec.convert(report.protocol, Protocol).describe()
-    lines = {
-        "Player": f"{player} on {report.game}",
-        "Protocol": f"{len(report.scores)} games, epsilon {report.protocol['epsilon']:g}, {rules}",
-        "Scores": " ".join(f"{score:.0f}" for score in report.scores),
-        "Mean": f"{units.score(report.mean)} ± {units.score(report.std)} (standard deviation)",
-        "Normalised": "-" if level is None else f"{level:,.1f}% (random is 0%, human is 100%)",
-        "The paper": report.paper.describe()
-        if report.paper
-        else "has no figures for this game under these rules",
-    }
-    for label, text in lines.items():
-        print(
-            textwrap.fill(
-                text, 100, initial_indent=f"{label:12}", subsequent_indent=" " * 12, break_on_hyphens=False
-            )
-        )
 
 
 def print_bench(result: Result) -> None:

@@ -45,8 +45,8 @@ COMMANDS = {
     "help": "show this, or a command's options",
 }
 # The module that carries each out, where that is not `runs`.
-_FAMILIES = dict.fromkeys(("eval", "watch", "play", "record", "embed", "export"), "agents")
-_FAMILIES |= {"sweep": "sweeps", "report": "report"}
+_FAMILIES = dict.fromkeys(("watch", "play", "record", "embed", "export"), "agents")
+_FAMILIES |= {"eval": "evaluation", "sweep": "sweeps", "report": "report"}
 _JOBS = Field("jobs", int, (), None, "most cells at once (default: as many as fit)", 1, 1024)
 _SECONDS = Field("seconds", float, (), 60, "most seconds of the game to record", 0.1, 1800)
 _EPSILON = msgspec.structs.replace(
@@ -282,6 +282,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(command, code, description=f"{COMMANDS[command][0].upper()}{COMMANDS[command][1:]}.")
     adders = {
         "runs": _add_run_options,
+        "evaluation": _add_agent_options,
         "agents": _add_agent_options,
         "sweeps": _add_sweep_options,
         "report": _add_report_options,

@@ -1,7 +1,6 @@
 """The `report` command."""
 
 import contextlib
-import shutil
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -12,7 +11,7 @@ from dqn_tui.config.settings import Settings
 from dqn_tui.report import export, gather, terminal
 from dqn_tui.report import folder as report_folder
 from dqn_tui.sweeps import directory as sweeps
-from dqn_tui.text import units
+from dqn_tui.text import streams, units
 from dqn_tui.text.errors import UserError
 
 
@@ -30,7 +29,7 @@ def report(options: Namespace) -> int:
     contents = export.contents(study)
     if not options.force:
         report_folder.check(destination, contents)
-    print(terminal.text(study, shutil.get_terminal_size((110, 24)).columns), flush=True)
+    print(terminal.text(study, streams.terminal_size((110, 24)).columns), flush=True)
     with refusing_disk(destination):
         report_folder.write(destination, contents)
     print(f"Wrote {', '.join(contents)} in {units.printable(str(destination))}.")

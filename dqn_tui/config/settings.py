@@ -105,6 +105,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         own = {name: value for name, value in values.items() if name in cls.__struct_fields__}
         return cls(**own, part_settings={name: values[name] for name in values if name not in own})
 
+    @classmethod
+    def stored(cls, values: Mapping[str, Any]) -> Settings:
+        """As `of`, for values that have been through JSON."""
+        return msgspec.convert(msgspec.to_builtins(cls.of(values)), cls)
+
     def values(self) -> dict[str, Any]:
         """Every setting by name, the parts' included, as `config.toml` has them."""
         values = msgspec.structs.asdict(self)

@@ -2,6 +2,9 @@
 
 import contextlib
 import copy
+import resource
+import sys
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -45,7 +48,7 @@ def make_agent(settings: Settings, online: QNetwork) -> Agent:
         # The compiler's copy, the check and the graphs each need what a round does.
         rooms[device] = cuda.free_memory(device) - max(footprint.GPU_RESERVE, 3 * working_bytes)
     if not rooms or settings.replay_memory == "auto":
-        rooms[CPU] = machine.free_memory() - footprint.HOST_RESERVE
+        rooms[CPU] = min(machine.free_memory(), _free_addresses()) - footprint.HOST_RESERVE
     for memory, room in rooms.items():
         if needed <= room:
             torch.manual_seed(Stream.INITIAL_WEIGHTS.torch_seed(settings.seed, 1))
@@ -56,11 +59,19 @@ def make_agent(settings: Settings, online: QNetwork) -> Agent:
     memory = max(rooms, key=rooms.__getitem__)
     fits = int(0.95 * capacity * rooms[memory] / needed) // 1000 * 1000
     fix = f"use --replay-capacity {fits} or less" if fits > 0 else "free some memory"
-    where = "main memory" if memory == CPU else memory
+    limited = _free_addresses() < machine.free_memory()
+    where = memory if memory != CPU else "the limit of `ulimit -v`" if limited else "main memory"
     raise UserError(
         f"A replay of {units.count(capacity)} transitions needs {units.size(needed)}, but "
         f"{where} has room for {units.size(max(rooms[memory], 0))}; {fix}."
     )
+
+
+def _free_addresses() -> int:
+    """What `ulimit -v` leaves. The replay takes its addresses at once, though its memory only as it fills."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    return sys.maxsize if limit == resource.RLIM_INFINITY else limit - used
 
 
 def _tuned(agent: Agent) -> Agent:

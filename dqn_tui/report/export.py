@@ -39,7 +39,7 @@ def _markdown(study: Study, figures: Sequence[str]) -> str:
 def _runs(study: Study) -> _Rows:
     for variant in study.variants:
         for run in variant.results:
-            baseline = scores.baseline(run.settings.game, variant.protocol)
+            baseline = scores.reference(run.settings.game, variant.protocol)
             yield {
                 "run": run.name,
                 "agent": variant.label,
@@ -50,6 +50,9 @@ def _runs(study: Study) -> _Rows:
                 "normalised": baseline.normalise(run.score) if baseline and run.score is not None else None,
                 "source": tables.source(run),
                 "protocol": tables.protocol(variant),
+                "weights_step": run.weights_step,
+                "games": run.games,
+                "cut": run.cut,
             }
 
 
@@ -61,8 +64,7 @@ def _steps(results: Sequence[Result]) -> dict[str, int]:
 def _games(study: Study) -> _Rows:
     for variant in study.variants:
         for game, values in variant.scores().items():
-            baseline = scores.baseline(game, variant.protocol)
-            paper = scores.reference(game, variant.protocol)
+            baseline = scores.reference(game, variant.protocol)
             yield {
                 "agent": variant.label,
                 "game": game,
@@ -72,7 +74,7 @@ def _games(study: Study) -> _Rows:
                 "normalised": baseline and baseline.normalise(fmean(values)),
                 "random": baseline and baseline.random,
                 "human": baseline and baseline.human,
-                "paper_dqn": paper and paper.dqn,
+                "paper_dqn": baseline and baseline.dqn,
                 "protocol": tables.protocol(variant),
             }
 

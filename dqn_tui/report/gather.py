@@ -14,7 +14,7 @@ from dqn_tui.config import presets
 from dqn_tui.config.fields import typed
 from dqn_tui.config.settings import INCIDENTAL, Settings
 from dqn_tui.render.series import Series
-from dqn_tui.runs import final_evaluation, metrics
+from dqn_tui.runs import final_evaluation, metrics, trained_settings
 from dqn_tui.runs.directory import Run
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
@@ -31,10 +31,13 @@ class Result(NamedTuple):
     steps: int  # that the run had done when it was scored, or has done if it never was
     finished: bool
     score: float | None
-    fresh: bool  # from fresh games with the best weights, and not from the last evaluation in training
+    fresh: bool  # from fresh games, and not from the last evaluation in training
     returns: Series
     average_q: Series
     trained_steps: int  # where its curves end
+    weights_step: int | None = None  # of the weights that were scored
+    games: int = 0  # that the score rests on
+    cut: int | None = None  # of those, how many reached the frame limit, if that was recorded
 
 
 class Variant(NamedTuple):
@@ -77,7 +80,7 @@ class Variant(NamedTuple):
         return {
             game: [baseline.normalise(score) for score in values]
             for game, values in self.scores().items()
-            if (baseline := scores.baseline(game, self.protocol))
+            if (baseline := scores.reference(game, self.protocol))
         }
 
 
@@ -95,7 +98,9 @@ def flags(values: dict[str, Any]) -> str:
 def _runs(folder: Path) -> Iterator[Run]:
     for parent, folders, names in os.walk(folder, followlinks=True):
         run = Run(Path(parent))
-        is_run = run.config.name in names and run.metrics.name in names
+        is_run = (run.metrics.name in names or run.metrics_copy.name in names) and (
+            run.config.name in names or run.exists()
+        )
         if is_run:
             yield run
         deep = len(run.path.parts) - len(folder.parts) >= _DEPTH
@@ -103,7 +108,8 @@ def _runs(folder: Path) -> Iterator[Run]:
 
 
 def _read(run: Run, name: str) -> Result:
-    settings, (rows, evaluation) = run.settings(), metrics.sample(run.metrics)
+    settings, rows = run.settings(), metrics.sample(run.history)
+    trained_settings.check(run, settings)
     games = [row for row in rows if type(row) is metrics.Episode]
     trains = [row for row in rows if type(row) is metrics.Train and row.average_q is not None]
     returns = Series().extended([row.step for row in games], [row.score for row in games])
@@ -111,10 +117,13 @@ def _read(run: Run, name: str) -> Result:
     step = max((row.step for row in rows), default=0)
     curves = (returns.thinned(CURVE_POINTS), average_q.thinned(CURVE_POINTS), step)
     finished, final = step >= settings.steps, final_evaluation.read(run)
-    if final and final.trained_steps >= step:
-        return Result(name, settings, final.trained_steps, finished, final.mean, True, *curves)
-    if evaluation:
-        return Result(name, settings, evaluation.step, finished, evaluation.mean, False, *curves)
+    last = next(metrics.evaluations(run.history), None)
+    if final and final.trained_steps >= (step if finished else last.step if last else 0):
+        played = (final.weights_step, len(final.scores), final.cut)
+        return Result(name, settings, final.trained_steps, finished, final.mean, True, *curves, *played)
+    if last:
+        played = (last.step, len(last.scores), last.cut)
+        return Result(name, settings, last.step, finished, last.mean, False, *curves, *played)
     return Result(name, settings, step, finished, None, False, *curves)
 
 

@@ -42,14 +42,19 @@ def trained_steps(results: Sequence[Result]) -> str:
 
 
 def protocol(variant: Variant) -> str:
-    settings = variant.settings
-    return f"{settings.eval_episodes} games, epsilon {settings.eval_epsilon:g}, {variant.protocol.describe()}"
+    settings, rules = variant.settings, variant.protocol
+    counts = sorted(result.games for result in variant.results if result.games) or [settings.eval_episodes]
+    games = " to ".join(dict.fromkeys(map(str, (counts[0], counts[-1]))))
+    epsilon = settings.eval_epsilon
+    return f"{games} games, epsilon {epsilon:g}, {rules.describe()} ({rules.label(epsilon)})"
 
 
 def source(result: Result) -> str:
     if result.score is None:
         return "not yet evaluated"
-    return "fresh games with the best weights" if result.fresh else "the last evaluation in training"
+    if not result.fresh:
+        return "the last evaluation in training"
+    return f"fresh games with the {'last' if result.weights_step == result.steps else 'best'} weights"
 
 
 def _basis(variants: Sequence[Variant]) -> list[str]:
@@ -58,6 +63,11 @@ def _basis(variants: Sequence[Variant]) -> list[str]:
     notes = [f"Ours: {steps(results)} steps."]
     if scored:
         notes[0] += f" Scores are from {', or '.join(dict.fromkeys(map(source, scored)))}."
+    if earlier := sorted(r.weights_step or 0 for r in scored if r.weights_step != r.steps):
+        when = " to ".join(dict.fromkeys(map(units.count, (earlier[0], earlier[-1]))))
+        notes[0] += f" In {len(earlier)} of {len(scored)} runs, those are the weights of step {when}."
+    if cut := sum(result.cut or 0 for result in scored):
+        notes[0] += f" {cut:,} of {sum(r.games for r in scored):,} games were cut at the frame limit."
     if unscored := len(results) - len(scored):
         notes[0] += f" {unscored} of {len(results)} runs have had no evaluation, and so have no score."
     rules = defaultdict(list)
@@ -78,11 +88,13 @@ def _estimate(estimate: Estimate) -> str:
 
 
 def summaries(study: Study) -> Iterator[Table]:
-    """One for each source of baselines, since their humans differ."""
+    """One for each protocol, since scores under two do not compare."""
     sources = defaultdict(list)
     for variant in filter(Variant.normalised, study.variants):
-        sources[scores.baseline_source(variant.protocol)].append(variant)
-    return (_summary(variants, name) for name, variants in sources.items())
+        sources[variant.protocol.name].append(variant)
+    return (
+        _summary(variants, scores.reference_source(variants[0].protocol)) for variants in sources.values()
+    )
 
 
 def _summary(variants: Sequence[Variant], baselines: str) -> Table:
@@ -91,9 +103,11 @@ def _summary(variants: Sequence[Variant], baselines: str) -> Table:
     for variant in variants:
         normalised = variant.normalised()
         rows.append((variant.label, steps(variant.ranked()), *_figures(normalised)))
-        if variant.protocol.comparable:
+        if variant.protocol.name == "nature":
             references = {game: scores.reference(game, variant.protocol) for game in normalised}
-            papers[tuple(normalised)] = {game: [p.normalise(p.dqn)] for game, p in references.items() if p}
+            papers[tuple(normalised)] = {
+                game: [p.normalise(p.dqn)] for game, p in references.items() if p and p.dqn is not None
+            }
     rows += [("The paper's DQN", "50M", *_figures(normalised)) for normalised in papers.values()]
     notes = [
         f"Random play is 0% and the human 100%. Human level is {statistics.HUMAN_LEVEL}% or more. Where "
@@ -118,7 +132,7 @@ def game_scores(variant: Variant) -> Table:
     ]
     for game, results in variant.games.items():
         values = [result.score for result in results if result.score is not None]
-        baseline, paper = scores.baseline(game, variant.protocol), scores.reference(game, variant.protocol)
+        baseline = scores.reference(game, variant.protocol)
         spread = f" ± {units.score(scores.summarise(values, None).std)}" if len(values) > 1 else ""
         rows.append(
             (
@@ -128,12 +142,12 @@ def game_scores(variant: Variant) -> Table:
                 units.score(fmean(values)) + spread if values else "-",
                 _percent(baseline.normalise(fmean(values))) if values and baseline else "-",
                 *(map(units.score, (baseline.random, baseline.human)) if baseline else "--"),
-                units.score(paper.dqn) if paper else "-",
+                units.score(baseline.dqn) if baseline and baseline.dqn is not None else "-",
             )
         )
-    name = scores.baseline_source(variant.protocol)
+    name = scores.reference_source(variant.protocol)
     note = f"Random and human: {name}." if name else "No baseline was published under these rules."
-    note += " The paper's DQN trained for 50M steps." if variant.protocol.comparable else ""
+    note += " The paper's DQN trained for 50M steps." if variant.protocol.name == "nature" else ""
     note += " ± is the standard deviation over seeds." if any("±" in row[3] for row in rows) else ""
     return Table(f"Scores: {variant.label}", [*_basis([variant]), note], rows)
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dqn_tui.atari.protocol import SCREEN_SIZE
 from dqn_tui.config.settings import Settings
 from dqn_tui.runs import files, migration
-from dqn_tui.runs.directory import FORMAT_VERSION
+from dqn_tui.runs.directory import FORMAT_VERSION, Run
 from dqn_tui.text.errors import Damaged
 
 
@@ -87,8 +87,8 @@ def read(folder: Path, chunk: Chunk, settings: Settings) -> Rows:
 class ChunkStore:
     """The chunks that cover the last `rows_kept` rows. Those that the disk refuses wait in memory."""
 
-    def __init__(self, folder: Path, rows_kept: int) -> None:
-        self._folder, self._rows_kept = folder, rows_kept
+    def __init__(self, run: Run, rows_kept: int) -> None:
+        self._run, self._rows_kept = run, rows_kept
         self.chunks: list[Chunk] = []
         self._dropped: list[Chunk] = []
         self._unwritten: dict[Chunk, bytes] = {}
@@ -102,7 +102,7 @@ class ChunkStore:
         faults = []
         for chunk in self.chunks:
             try:
-                verified(self._folder, chunk)
+                verified(self._run.replay, chunk)
                 stretches[-1].append(chunk)
             except Damaged as fault:
                 faults.append(fault)
@@ -121,19 +121,19 @@ class ChunkStore:
 
     def flush(self, also_keep: Collection[Container[Chunk]]) -> None:
         """Remove the chunks that have left the replay since the last call, and write the new ones."""
-        self._folder.mkdir(exist_ok=True)
+        self._run.replay.mkdir(exist_ok=True)
         while self._dropped:
             chunk = self._dropped.pop()
             if not any(chunk in kept for kept in also_keep):
-                (self._folder / chunk.name).unlink(missing_ok=True)
+                files.remove(self._run.replay / chunk.name)
         for chunk, data in list(self._unwritten.items()):
-            with files.replacing(self._folder / chunk.name) as partial:
+            with files.replacing(self._run.replay / chunk.name) as partial:
                 partial.write_bytes(data)
             del self._unwritten[chunk]
 
     def prune(self, also_keep: Iterable[Iterable[Chunk]]) -> None:
         """Remove every other chunk in the folder."""
         keep = {chunk.name for chunks in (self.chunks, *also_keep) for chunk in chunks}
-        for path in self._folder.glob("*.zst*"):
+        for path in self._run.replay.glob("*.zst*"):
             if path.name not in keep:
-                path.unlink()
+                files.remove(path)

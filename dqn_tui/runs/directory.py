@@ -13,6 +13,7 @@ from dqn_tui.atari import games
 from dqn_tui.config import presets, reading
 from dqn_tui.config.settings import Settings
 from dqn_tui.runs import files, locks
+from dqn_tui.runs.anchor import Anchor
 from dqn_tui.runs.messages import State, Status
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError, suggestion
@@ -35,31 +36,84 @@ class _Versioned(msgspec.Struct):
     format_version: int
 
 
+class _Inside:
+    """A path in a run's directory, wherever that is now."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, run: Run, _: type) -> Path:
+        return run.path / self._name
+
+
 class Run:
+    config, log, lock = _Inside("config.toml"), _Inside("train.log"), _Inside("lock")
+    metrics, metrics_copy = _Inside("metrics.jsonl"), _Inside("metrics-copy.jsonl")
+    status_file, final_evaluation = _Inside("status.json"), _Inside("evaluation.json")
+    checkpoints, set_aside = _Inside(files.CHECKPOINTS), _Inside(files.SET_ASIDE)
+    replay, events, plugins = _Inside("replay"), _Inside("tensorboard"), _Inside("plugins")
+    best_weights = _Inside(f"{files.CHECKPOINTS}/best.safetensors")
+    latest_weights = _Inside(f"{files.CHECKPOINTS}/latest.safetensors")
+
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.config, self.log = path / "config.toml", path / "train.log"
-        self.metrics, self.status_file = path / "metrics.jsonl", path / "status.json"
-        self.lock = path / "lock"
-        self.checkpoints, self.replay = path / "checkpoints", path / "replay"
-        self.events, self.final_evaluation = path / "tensorboard", path / "evaluation.json"
-        self.plugins, self.set_aside = path / "plugins", path / "set-aside"
-        self.best_weights = self.checkpoints / "best.safetensors"
-        self.latest_weights = self.checkpoints / "latest.safetensors"
+        self._path = path
+        self._anchor: Anchor | None = None
 
     def __str__(self) -> str:
         return str(self.path)
 
+    @property
+    def path(self) -> Path:
+        return self._anchor.path if self._anchor else self._path
+
+    def follow(self) -> None:
+        """From now on, go with the directory if it is renamed."""
+        with contextlib.suppress(OSError):
+            self._anchor = self._anchor or Anchor(self._path)
+
+    @property
+    def lost(self) -> bool:
+        """Whether the directory that was being followed has been deleted."""
+        return bool(self._anchor and self._anchor.lost)
+
+    @property
+    def history(self) -> Path:
+        """The file to read the history from: its copy, if `metrics.jsonl` is gone or cut short."""
+        copy_size = _size(self.metrics_copy)  # first, since rows reach it second
+        return self.metrics if _size(self.metrics) >= copy_size else self.metrics_copy
+
+    def numbered(self, pattern: str) -> dict[Path, int]:
+        """The files in `checkpoints` whose names end in a step, oldest first."""
+        steps = {path: path.stem.rpartition("-")[2] for path in sorted(self.checkpoints.glob(pattern))}
+        return {path: int(step) for path, step in steps.items() if step.isdecimal()}
+
+    def states(self) -> dict[Path, int]:
+        return self.numbered("state-*.ckpt")
+
     def exists(self) -> bool:
-        return os.path.isfile(self.config) and (os.path.isfile(self.lock) or os.path.isdir(self.checkpoints))  # noqa: PTH112, PTH113
+        if not os.path.isfile(self.config):  # noqa: PTH113
+            return bool(self.states())
+        return os.path.isfile(self.lock) or os.path.isdir(self.checkpoints)  # noqa: PTH112, PTH113
 
     def settings(self) -> Settings:
         self.stored_status()  # a newer format is named as such, before its settings can puzzle anyone
-        table = reading.load_toml(self.config)
-        plugins = reading.take_plugins(table, self.config)
-        values = (reading.read_without_plugins if plugins else reading.read_table)(table, self.config)
-        values["game"] = games.find(values.get("game", ""))
-        return Settings.of(values | {"plugins": plugins}) if plugins else presets.build(values)
+        if self.states() and not self.config.exists():
+            from dqn_tui.runs import trained_settings
+
+            return trained_settings.read(self)
+        try:
+            table = reading.load_toml(self.config)
+            plugins = reading.take_plugins(table, self.config)
+            values = (reading.read_without_plugins if plugins else reading.read_table)(table, self.config)
+            values["game"] = games.find(values.get("game", ""))
+            return Settings.of(values | {"plugins": plugins}) if plugins else presets.build(values)
+        except UserError as error:
+            if not self.metrics_copy.exists():  # as in format 1, whose checkpoints have no settings
+                raise
+            cause = str(error).rpartition("; ")[0] or str(error).rstrip(".")
+            raise UserError(
+                f"{cause}; mend {self.config}, or delete it to go back to the checkpoint's settings."
+            ) from None
 
     def write_settings(self, settings: Settings) -> None:
         with files.replacing(self.config) as partial:
@@ -76,7 +130,9 @@ class Run:
             refuse_newer(self.status_file, msgspec.json.decode(data, type=_Versioned).format_version)
             return msgspec.json.decode(data, type=Status)
         except OSError, msgspec.DecodeError, UnicodeDecodeError:
-            return Status(format_version=FORMAT_VERSION, state=State.STARTING, heartbeat=time.time())
+            step = max(self.states().values(), default=0)
+            state = State.STOPPED if step and not locks.is_held(self.lock) else State.STARTING
+            return Status(format_version=FORMAT_VERSION, state=state, step=step, heartbeat=time.time())
 
     def is_locked(self) -> bool:
         return locks.is_held(self.lock)
@@ -87,12 +143,11 @@ class Run:
         status = self.stored_status()
         if not status.state.alive:
             return status
-        # Some cluster file systems keep locks to one host, so a fresh heartbeat counts as well.
-        if (
-            locked
-            or (is_remote(status) and time.time() - status.heartbeat < STALL_SECONDS)
-            or self.is_locked()
-        ):
+        # Some cluster file systems keep locks to one host, so a fresh heartbeat counts as well. So it does
+        # until a trainer has replaced a lock that was deleted.
+        fresh = time.time() - status.heartbeat < STALL_SECONDS
+        unlockable = is_remote(status) or (not self.lock.exists() and _is_running(status.pid))
+        if locked or (fresh and unlockable) or self.is_locked():
             return with_stall(status)
         return msgspec.structs.replace(
             status, state=State.CRASHED, problem=self._cause_of_death(), evaluation=None
@@ -111,6 +166,17 @@ class Run:
             if line.startswith(("Fatal Python error", "terminate called")) or "Error: " in line:
                 return f"The trainer died: {line.strip()}"
         return "The trainer was killed, by a signal or for lack of memory."
+
+
+def _size(path: Path) -> int:
+    with contextlib.suppress(OSError):
+        return path.stat().st_size
+    return 0
+
+
+def _is_running(pid: int) -> bool:
+    """A process that has ended, even if it has not yet been waited for, has no program."""
+    return os.path.exists(f"/proc/{pid}/exe")  # noqa: PTH110
 
 
 def is_remote(status: Status) -> bool:
@@ -133,7 +199,7 @@ def with_stall(status: Status) -> Status:
 def all_runs(folder: Path = RUNS) -> list[Run]:
     """The most recently started first."""
     runs = [run for run in map(Run, folder.glob("*")) if run.exists()]
-    return sorted(runs, key=lambda run: (run.lock if run.lock.exists() else run.config).stat().st_mtime_ns)[
+    return sorted(runs, key=lambda run: (run.lock if run.lock.exists() else run.path).stat().st_mtime_ns)[
         ::-1
     ]
 

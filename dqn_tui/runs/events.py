@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import os
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from dqn_tui.runs import metrics
+from dqn_tui.runs import files, metrics
 from dqn_tui.runs.directory import Run
 
 _DETAIL = 1000  # `train` rows closer together than this part of the time so far are left out
@@ -25,10 +24,10 @@ class EventFile:
         run.events.mkdir(exist_ok=True)
         for old in run.events.glob("events.out.tfevents.*.dqn-tui"):
             # A TensorBoard that is open gets past a file that is empty, but not past one that has gone.
-            os.truncate(old, 0) if old.stat().st_size else old.unlink()
+            files.cut(old, 0) if old.stat().st_size else files.remove(old)
         now = time.time()
-        self._path = run.events / f"events.out.tfevents.{now:.6f}.dqn-tui"
-        self._path.touch()
+        self._run, self._name = run, f"events.out.tfevents.{now:.6f}.dqn-tui"
+        (run.events / self._name).touch()
         self._origin, self._last_time, self._length = now - seconds, 0.0, 0
         self._games: deque[metrics.Episode] = deque(maxlen=100)
         self._waiting = io.BytesIO()
@@ -36,7 +35,7 @@ class EventFile:
         self._write(Event(wall_time=self._origin, file_version="brain.Event:2"))
         # Tells a TensorBoard that is already open to drop what it has read.
         self._write(Event(wall_time=self._origin, step=0, session_log=SessionLog(status=SessionLog.START)))
-        self._history = metrics.Reader(run.metrics)
+        self._history = metrics.Reader(run)
         self.catch_up()
 
     def catch_up(self) -> None:
@@ -44,7 +43,7 @@ class EventFile:
         with contextlib.suppress(OSError):
             self._add(self._history.new_rows())
             if waiting := self._waiting.getvalue():
-                with self._path.open("r+b") as file:
+                with (self._run.events / self._name).open("r+b") as file:
                     file.seek(self._length)
                     file.write(waiting)
                 self._length += len(waiting)

@@ -1,4 +1,4 @@
-"""A run's `evaluation.json`: fresh games with its best weights, played when it had finished."""
+"""A run's `evaluation.json`: fresh games under its own protocol, with the weights that it stood for."""
 
 import msgspec
 
@@ -11,6 +11,8 @@ class FinalEvaluation(msgspec.Struct, frozen=True):
     weights_step: int
     mean: float
     scores: tuple[float, ...]
+    cut: int | None = None  # games that reached the frame limit; format 1 has neither this nor the protocol
+    protocol: str | None = None
 
 
 def write(run: Run, evaluation: FinalEvaluation) -> None:
@@ -24,3 +26,16 @@ def read(run: Run) -> FinalEvaluation | None:
         return msgspec.json.decode(run.final_evaluation.read_bytes(), type=FinalEvaluation)
     except OSError, msgspec.DecodeError, UnicodeDecodeError:
         return None
+
+
+def offer(run: Run, evaluation: FinalEvaluation) -> bool:
+    """Keep it, unless the run has one of the same weights, or later ones, that rests on more games."""
+    if old := read(run):
+        ranks = [(each.trained_steps, len(each.scores)) for each in (old, evaluation)]
+        other_weights = (
+            old.trained_steps == evaluation.trained_steps and old.weights_step != evaluation.weights_step
+        )
+        if ranks[0] > ranks[1] and not other_weights:
+            return False
+    write(run, evaluation)
+    return True

@@ -3,9 +3,9 @@
 import contextlib
 import itertools
 import os
-import shutil
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -16,11 +16,13 @@ from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.processes import Process
 from dqn_tui.config.settings import RESUMABLE, Settings
 from dqn_tui.runs import files, link, locks
-from dqn_tui.runs.directory import FORMAT_VERSION, RUNS, Run
-from dqn_tui.runs.messages import State
+from dqn_tui.runs.directory import FORMAT_VERSION, RUNS, Run, is_remote
+from dqn_tui.runs.messages import State, Status
+from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
 
 REFUSED = 2  # the exit status of a trainer that turned its settings down and changed nothing
+_REMOTE_LOOKS = 600  # two minutes, in which NFS gives up the locks of a host that has gone
 
 
 class Claim:
@@ -31,15 +33,18 @@ class Claim:
 
     def __init__(self, run: Run, settings: Settings, code: tuple[Plugin, ...] = ()) -> None:
         code = plugins.authorise(run, settings.plugins, code, run.plugins)
-        link.address(run)  # refuses, before anything is made, if the trainer could not be reached
+        link.socket_folder()  # refuses, before anything is made, if the trainer could not be reached
         self.run, self.settings = run, settings
-        self._made = [path for path in (run.path, *run.path.parents) if not os.path.lexists(path)]
+        folder = run.path.absolute()
+        self._made = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
         self._new = not run.exists()
         self._status_before = run.stored_status()
         self.descriptor = -1
         try:
             run.path.mkdir(parents=True, exist_ok=True)
+            run.follow()
             self._lock()
+            self._new = self._new and not run.exists()  # another command may have had it meanwhile
             if self._new:
                 run.write_settings(settings)
             files.store_plugins(code, run.plugins)
@@ -83,14 +88,13 @@ class Claim:
                 self.run.write_status(self._status_before)
         if self._new:
             run = self.run
-            for path in (run.config, run.status_file, run.log, run.metrics, run.lock):
+            folders = (run.checkpoints, run.replay, run.events, run.plugins)
+            own = (run.config, run.status_file, run.log, run.metrics, run.metrics_copy, run.lock)
+            for path in (*own, *(path for folder in folders for path in folder.glob("*"))):
                 with contextlib.suppress(OSError):
-                    path.unlink()
-            for path in (run.checkpoints, run.replay, run.events, run.plugins):
-                shutil.rmtree(path, ignore_errors=True)
-            for path in self._made:
-                with contextlib.suppress(OSError):
-                    path.rmdir()
+                    files.remove(path, files.Reason.UNTRAINED)
+            for folder in (*folders, *self._made):
+                files.remove_empty(folder)
         self.release()
 
     def spawn(self) -> subprocess.Popen[bytes]:
@@ -119,24 +123,40 @@ def train(settings: Settings, run_dir: Path | None, code: tuple[Plugin, ...] = (
 
 def resume(run: Run, changes: dict[str, object], code: tuple[Plugin, ...] = ()) -> Claim | Run:
     """A claim on `run` with some settings changed, or the run itself if it is alive and none are."""
-    old = run.settings()
+    from dqn_tui.runs import trained_settings
+
+    trained_settings.check(run, old := run.settings())
     new = presets.build(presets.overlay(old.values(), changes), code)
     differences = presets.differences(old, new)
     if fixed := [words for name, words in differences.items() if name not in RESUMABLE]:
         raise UserError(f"{run} was trained with {', '.join(fixed)}, which cannot change; start a new run.")
-    status = run.status()
+    status = _settled_status(run)
     if status.state.alive and differences:
         raise UserError(f"{run} is running, so its settings cannot change; `dqn-tui stop {run}` first.")
     if new.steps <= status.step and (status.state is State.FINISHED or "steps" in differences):
         raise UserError(f"{run} has already done {status.step:,} steps; give a larger --steps to extend it.")
-    return carry_on(run, new, code)
+    return run if status.state.alive else carry_on(run, new, code)
 
 
 def carry_on(run: Run, settings: Settings, code: tuple[Plugin, ...] = ()) -> Claim | Run:
     """A claim on `run`, unless it is alive or has done these steps."""
-    status = run.status()
+    status = _settled_status(run)
     done = status.state is State.FINISHED and status.step >= settings.steps
     return run if status.state.alive or done else Claim(run, settings, code)
+
+
+def _settled_status(run: Run) -> Status:
+    """A trainer that was killed on another host looks alive for a while, but its heartbeat stands still."""
+    first = status = run.status()
+    for look in range(_REMOTE_LOOKS):
+        if not (is_remote(status) and status.state.alive and status.heartbeat == first.heartbeat):
+            break
+        if look == _REMOTE_LOOKS // 40:
+            host = units.printable(status.host)
+            print(f"Waiting to see whether the trainer on {host} is still alive.", file=sys.stderr)
+        time.sleep(0.2)
+        status = run.status()
+    return status
 
 
 def _is_free(run: Run) -> bool:

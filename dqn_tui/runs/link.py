@@ -1,7 +1,6 @@
 """The link to a live trainer: a Unix socket in a folder that only its owner can enter."""
 
 import contextlib
-import hashlib
 import os
 import queue
 import socket
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 
+from dqn_tui.runs import files
 from dqn_tui.runs.directory import Run, is_remote, with_stall
 from dqn_tui.runs.messages import Answer, Command, Look, Snapshot, State, Status, View
 from dqn_tui.text.errors import UserError
@@ -24,14 +24,20 @@ _MAX_REQUEST_BYTES = 1000
 _REQUEST = msgspec.msgpack.Decoder(Command | Look)
 
 
-def address(run: Run) -> Path:
+def socket_folder() -> Path:
     """Under /tmp, which is short, local, the same in a batch job, and still there after a logout."""
     folder = Path(f"/tmp/dqn-tui-{os.getuid()}")
     folder.mkdir(mode=0o700, exist_ok=True)
     found = folder.lstat()
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
         raise UserError(f"{folder} is not a folder that only you can enter; remove it.")
-    return folder / hashlib.sha256(os.fsencode(run.path.resolve())).hexdigest()[:24]
+    return folder
+
+
+def address(run: Run) -> Path:
+    """By the directory's inode, which a new name does not change."""
+    found = run.path.stat()
+    return socket_folder() / f"{found.st_dev:x}-{found.st_ino:x}"
 
 
 class Server:
@@ -48,7 +54,7 @@ class Server:
 
     def _listen(self) -> None:
         self._address = address(self._run)
-        self._address.unlink(missing_ok=True)
+        files.remove(self._address)
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.bind(str(self._address))
         self._socket.listen()
@@ -56,7 +62,7 @@ class Server:
 
     def keep_listening(self) -> None:
         """Cleaners of /tmp remove what is some days old, which a run may be."""
-        if not self._address.exists():
+        if not self._run.lost and not address(self._run).exists():
             self._socket.shutdown(socket.SHUT_RDWR)
             self._listen()
 
@@ -73,7 +79,7 @@ class Server:
             self._news.notify_all()
 
     def close(self) -> None:
-        self._address.unlink(missing_ok=True)
+        files.remove(self._address)
         while not self.commands.empty():
             self.commands.get()[1].set_result(Answer(False, "The trainer has ended."))
         with self._news:
@@ -131,6 +137,7 @@ class Follower:
     """A viewer's end: snapshots from the link while there is one, and from the files otherwise."""
 
     def __init__(self, run: Run, pictures: bool) -> None:
+        run.follow()
         self._run, self._pictures = run, pictures
         self._connection: Connection | None = None
         self._seen, self._asked, self._first = -1, False, True

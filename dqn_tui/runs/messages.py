@@ -39,6 +39,9 @@ class Evaluation(msgspec.Struct, frozen=True):
 
     episodes: int
     scores: tuple[float, ...]
+    cut: int = 0  # games that reached the frame limit
+    step: int = 0  # of its weights
+    protocol: str = ""
 
 
 class Status(msgspec.Struct, frozen=True, kw_only=True):
@@ -53,7 +56,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     step: int = 0
     seconds: float = 0  # of training
     steps_per_second: float = 0
-    score: float | None = None  # mean of the last 100 games
+    score: float | None = None  # the mean of the last training games: see recent_games.py
     replay_size: int = 0
     replay_bytes: int = 0  # when full
     replay_device: str = ""

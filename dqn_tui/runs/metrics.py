@@ -1,11 +1,14 @@
 """A run's history: `metrics.jsonl`, one row to a line."""
 
+import contextlib
 import mmap
-import os
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
 import msgspec
+
+from dqn_tui.runs.directory import Run
 
 
 class _Row(msgspec.Struct, frozen=True, tag_field="kind", gc=False, omit_defaults=True):
@@ -33,6 +36,8 @@ class Eval(_Row, frozen=True, tag="eval"):
 
     mean: float
     scores: tuple[float, ...]
+    cut: int | None = None  # games that reached the frame limit; format 1 has neither this nor the protocol
+    protocol: str | None = None
 
 
 Row = Episode | Train | Eval
@@ -40,42 +45,15 @@ _DECODER = msgspec.json.Decoder(Row)
 _STRETCHES, _STRETCH_BYTES = 40, 8000
 
 
-class Writer:
-    """Appends whole rows after the first `length` bytes. Rows that the disk refuses wait in memory."""
-
-    def __init__(self, path: Path, length: int) -> None:
-        self._path, self._waiting = path, bytearray()
-        path.touch()
-        # Rows past a checkpoint describe steps that are about to be played again.
-        self.length = path.read_bytes().rfind(b"\n", 0, length) + 1
-        os.truncate(path, self.length)
-
-    def add(self, row: Row) -> None:
-        self._waiting += msgspec.json.encode(row) + b"\n"
-
-    def flush(self) -> None:
-        if not self._waiting:
-            return
-        try:
-            with self._path.open("r+b") as file:
-                file.seek(self.length)
-                file.write(self._waiting)
-        except OSError:
-            os.truncate(self._path, self.length)
-            raise
-        self.length += len(self._waiting)
-        self._waiting.clear()
-
-
 class Reader:
-    """Follows the file as it grows."""
+    """Follows a run's history as it grows."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._offset = path, 0
+    def __init__(self, run: Run) -> None:
+        self._run, self._offset = run, 0
 
     def new_rows(self) -> list[Row]:
         try:
-            with self._path.open("rb") as file:
+            with self._run.history.open("rb") as file:
                 file.seek(self._offset)
                 data = file.read()
         except FileNotFoundError:
@@ -85,21 +63,35 @@ class Reader:
         return _decode(data)
 
 
-def sample(path: Path) -> tuple[list[Row], Eval | None]:
-    """Rows from evenly spread stretches of a history of any length, to its end; and its last evaluation."""
-    with path.open("rb") as file:
-        if not (size := os.fstat(file.fileno()).st_size):
-            return [], None
-        with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as data:
+@contextlib.contextmanager
+def _mapped(path: Path) -> Iterator[bytes | mmap.mmap]:
+    if not path.exists() or not path.stat().st_size:
+        yield b""
+        return
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield data
 
-            def lines(start: int, end: int) -> bytes:
-                return data[data.rfind(b"\n", 0, max(0, start)) + 1 : data.rfind(b"\n", 0, end) + 1]
 
-            ends = [size * number // _STRETCHES for number in range(_STRETCHES + 1)]
-            stretches = [lines(max(before, end - _STRETCH_BYTES), end) for before, end in pairwise(ends)]
-            place = data.rfind(b'"eval"', 0, data.rfind(b"\n") + 1)
-            last = _decode(lines(place, data.find(b"\n", place) + 1)) if place >= 0 else []
-    return _decode(b"".join(stretches)), next((row for row in last if isinstance(row, Eval)), None)
+def _lines(data: bytes | mmap.mmap, start: int, end: int) -> bytes:
+    """From the line that has `start` to the last that ends before `end`."""
+    return data[data.rfind(b"\n", 0, max(0, start)) + 1 : data.rfind(b"\n", 0, end) + 1]
+
+
+def evaluations(path: Path) -> Iterator[Eval]:
+    """Newest first, without decoding the other rows."""
+    with _mapped(path) as data:
+        place = len(data)
+        while (place := data.rfind(b'"eval"', 0, place)) >= 0:
+            rows = _decode(_lines(data, place, data.find(b"\n", place) + 1))
+            yield from (row for row in rows if isinstance(row, Eval))
+
+
+def sample(path: Path) -> list[Row]:
+    """Rows from evenly spread stretches of a history of any length, to its end."""
+    with _mapped(path) as data:
+        ends = [len(data) * number // _STRETCHES for number in range(_STRETCHES + 1)]
+        stretches = [_lines(data, max(before, end - _STRETCH_BYTES), end) for before, end in pairwise(ends)]
+    return _decode(b"".join(stretches))
 
 
 def _decode(data: bytes) -> list[Row]:

@@ -23,20 +23,14 @@ def keep_all_after(run: Run, step: int) -> Path | None:
     if not (later := weights_after(run, step)):
         return None
     folder = run.set_aside / f"step-{max(later.values()):012d}"
-    for path in (*later, run.metrics):
-        if path.exists():
-            _copy(path, folder)
+    for path in later:
+        files.keep(path.read_bytes(), folder / path.name)
+    if run.history.exists():
+        files.keep(run.history.read_bytes(), folder / run.metrics.name)
     return folder
 
 
-def _copy(path: Path, folder: Path) -> None:
-    """A run can reach one step twice, with other weights, so a name that is taken gets a number."""
-    folder.mkdir(parents=True, exist_ok=True)
-    data, target, number = path.read_bytes(), folder / path.name, 1
-    while target.exists():
-        if target.read_bytes().startswith(data):  # the same file, or the history before a resume cut it
-            return
-        number += 1
-        target = folder / f"{path.stem}-{number}{path.suffix}"
-    with files.replacing(target) as partial:
-        partial.write_bytes(data)
+def newest(run: Run) -> tuple[int, Path | None]:
+    """The step and the folder of the newest weights that were set aside."""
+    folders = [folder for folder in run.set_aside.glob("step-*") if folder.name[5:].isdecimal()]
+    return (int(max(folders).name[5:]), max(folders)) if folders else (0, None)

@@ -21,6 +21,10 @@ type Migration = Callable[
 ]
 
 
+def under(prefix: str, tensors: Tensors) -> dict[str, NDArray[Any]]:
+    return {name.removeprefix(prefix): array for name, array in tensors.items() if name.startswith(prefix)}
+
+
 def _checksum(metadata: Mapping[str, str], tensors: Tensors) -> str:
     crc = zlib.crc32((metadata["dqn_tui_format"] + metadata["header"]).encode())
     for name, array in sorted(tensors.items()):
@@ -29,11 +33,11 @@ def _checksum(metadata: Mapping[str, str], tensors: Tensors) -> str:
     return f"{crc:08x}"
 
 
-def write(path: Path, header: msgspec.Struct, tensors: Tensors) -> None:
+def write(path: Path, header: msgspec.Struct, tensors: Tensors, reason: files.Reason | None = None) -> None:
     tensors = {name: np.asarray(array, order="C") for name, array in tensors.items()}
     metadata = {"dqn_tui_format": str(FORMAT_VERSION), "header": msgspec.json.encode(header).decode()}
     metadata["crc32"] = _checksum(metadata, tensors)
-    with files.replacing(path) as partial:
+    with files.replacing(path, reason) as partial:
         partial.touch()  # gives the plain reason when the folder cannot be written, and the usual mode
         mode = partial.stat().st_mode
         try:

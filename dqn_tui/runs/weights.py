@@ -7,7 +7,11 @@ import msgspec
 
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.architecture import Architecture
+from dqn_tui.config.settings import Settings
+from dqn_tui.config.version import VERSION
 from dqn_tui.runs import migration, tensorfile
+from dqn_tui.runs.directory import Run
+from dqn_tui.text.errors import Damaged
 
 
 class Parent(msgspec.Struct, frozen=True):
@@ -46,5 +50,49 @@ class Weights(NamedTuple):
         return Weights(msgspec.structs.replace(self.header, architecture=architecture), tensors)
 
 
+def header_for(settings: Settings, actions: int, step: int, seconds: float, parent: Parent | None) -> Header:
+    return Header(
+        game=settings.game,
+        protocol=Protocol.of(settings, settings.eval_max_frames),
+        architecture=Architecture.of(settings, actions),
+        step=step,
+        seconds=round(seconds, 3),
+        settings=settings.values(),
+        version=VERSION,
+        parent=parent,
+    )
+
+
+class _State(msgspec.Struct, tag_field="kind", tag="checkpoint"):
+    """As much of a state's header as its weights need."""
+
+    step: int
+    history: dict[str, Any]
+    settings: dict[str, Any]
+    parent: Parent | None = None
+
+
+def _of_state(path: Path, header_only: bool) -> Weights:
+    from dqn_tui.atari.emulator import Emulator
+
+    def migrate(header: dict[str, Any], tensors: migration.Arrays) -> tuple[dict[str, Any], migration.Arrays]:
+        if not (run := Run(path.parent.parent)).config.exists():
+            raise Damaged(path, "a state of format 1 needs its run's config.toml")
+        settings = run.settings()
+        return migration.state(header | {"settings": settings.values()}, tensors, settings)
+
+    state, tensors = tensorfile.read(path, _State, migrate, header_only)
+    try:
+        settings = Settings.stored(state.settings)
+        actions = len(Emulator(settings.game, Protocol.of(settings, 1), 1).action_names)
+        header = header_for(settings, actions, state.step, state.history.get("seconds", 0), state.parent)
+    except msgspec.ValidationError, TypeError, KeyError:
+        raise Damaged(path, "its settings cannot be read") from None
+    return Weights(header, tensorfile.under("online.", tensors))
+
+
 def read(path: Path, header_only: bool = False) -> Weights:
+    """A weights file, or the online network of a state."""
+    if path.suffix == ".ckpt" and path.name.startswith("state-"):
+        return _of_state(path, header_only)
     return Weights(*tensorfile.read(path, Header, migration.weights, header_only))

@@ -97,14 +97,9 @@ def _score(run: Run, settings: Settings, code: tuple[Plugin, ...]) -> None:
     from dqn_tui.agents import loading
     from dqn_tui.agents.evaluate import evaluate
 
-    agent = loading.read(loading.best_of(run), settings.game, code)
-    *_, report = evaluate(agent, settings)
-    final_evaluation.write(
-        run,
-        final_evaluation.FinalEvaluation(
-            run.status().step, agent.header.step, report.mean, tuple(report.scores)
-        ),
-    )
+    agent = loading.read(source := loading.of_run(run), settings.game, code)
+    *_, report = evaluate(agent, settings, agent.header.protocol)
+    final_evaluation.write(run, report.record(max(source.trained_steps, run.status().step)))
 
 
 def _stop_when_abandoned() -> None:

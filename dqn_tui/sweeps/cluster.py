@@ -80,8 +80,12 @@ def _task(path: Path, cell: Cell) -> None:
     run_cell(sweep, cell, shell=_SHELL)
 
 
-def _gpu_bytes() -> int:
-    return max(resources.gpu_room(), default=0)
+def _gpu_bytes() -> int | str:
+    """Or why the node's GPU cannot be used, which Ray would bury in a traceback."""
+    try:
+        return max(resources.gpu_room(), default=0)
+    except UserError as error:
+        return f"On {socket.gethostname()}, {error}"
 
 
 def _join(address: str, stopping: Callable[[], bool]) -> bool:
@@ -130,7 +134,9 @@ def schedule(
             while not ray.wait([probe], timeout=0.2)[0]:
                 if stopping():
                     return
-            gpu_bytes = int(ray.get(probe))
+            if isinstance(answer := ray.get(probe), str):
+                raise UserError(answer)
+            gpu_bytes = int(answer)
         retrying: dict[str, Any] = {"max_retries": _RETRIES, "retry_exceptions": [Killed]}
         task: Any = ray.remote(**retrying)(_task)
         too_large = 0

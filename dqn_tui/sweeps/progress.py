@@ -1,6 +1,5 @@
 """A sweep's progress without its screen: a line for each cell that ends, and a count now and then."""
 
-import shlex
 import time
 
 from dqn_tui.runs.progress import write
@@ -42,7 +41,7 @@ class Printer:
 
 def print_outcome(sweep: Sweep) -> int:
     """Say where the sweep stands and what to do next. Gives the exit status."""
-    overview, name = sweep.overview(), shlex.quote(str(sweep))
+    overview, name = sweep.overview(), units.shell_word(sweep)
     advice = {
         DONE: [f"For its tables and figures: dqn-tui report {name}"],
         FAILED: [f"To try again: dqn-tui sweep {name}"],

@@ -13,22 +13,30 @@ from dqn_tui.config import footprint
 from dqn_tui.config.settings import Settings
 from dqn_tui.devices import machine
 from dqn_tui.sweeps.sharing import Sharing
+from dqn_tui.text.errors import UserError
 
 GPU_CELL_CORES = 2  # at least: one drives the GPU, and one the emulators
 _BRIEF_STEPS = 2_000_000
-_ASK_TORCH = """import torch
+_ASK_TORCH = """import json, torch
+from dqn_tui.devices import cuda
 def free(index):
     try:
         return torch.cuda.mem_get_info(index)[0]
     except RuntimeError:
         return 0
-print([free(index) for index in range(torch.cuda.device_count())])"""
+try:
+    print([] if cuda.why_absent() else [free(index) for index in range(torch.cuda.device_count())])
+except cuda.UserError as error:
+    print(json.dumps(str(error)))"""
 
 
 def gpu_room() -> list[int]:
     """Free bytes on each GPU. Asked in a process of its own, whose CUDA contexts then go with it."""
     answer = subprocess.run([sys.executable, "-P", "-c", _ASK_TORCH], capture_output=True, text=True)
-    return [] if answer.returncode else list(json.loads(answer.stdout.splitlines()[-1]))
+    room = [] if answer.returncode else json.loads(answer.stdout.splitlines()[-1])
+    if isinstance(room, str):  # why a GPU that is there cannot be used
+        raise UserError(room)
+    return list(room)
 
 
 def is_brief(settings: Settings) -> bool:

@@ -12,14 +12,14 @@ import msgspec
 import torch
 from torch import Tensor
 
-from dqn_tui.config import presets
-from dqn_tui.config.settings import RESUMABLE, Settings
+from dqn_tui.config.settings import Settings
 from dqn_tui.devices.transfer import Arrays
 from dqn_tui.dqn import replay
 from dqn_tui.dqn.loop import Loop
-from dqn_tui.runs import chunks, files, migration, set_aside, tensorfile, weights
+from dqn_tui.runs import chunks, files, migration, set_aside, tensorfile, trained_settings, weights
 from dqn_tui.runs.chunks import Chunk, Rows
 from dqn_tui.runs.directory import Run
+from dqn_tui.runs.files import Reason
 from dqn_tui.text.errors import Damaged, UserError
 from dqn_tui.trainer import state
 from dqn_tui.trainer.state import Header, HistoryPosition, WeightsCopy
@@ -34,7 +34,7 @@ class Checkpoint(NamedTuple):
 
     def unfinished_evaluations(self) -> list[WeightsCopy]:
         return [
-            WeightsCopy(step, seconds, state.under(f"evaluating.{index}.", self.arrays).copy)
+            WeightsCopy(step, seconds, tensorfile.under(f"evaluating.{index}.", self.arrays).copy)
             for index, (step, seconds) in enumerate(self.header.evaluating)
         ]
 
@@ -45,12 +45,13 @@ class Checkpoints:
     def __init__(self, run: Run, settings: Settings, actions: int) -> None:
         self._run, self._settings, self._actions = run, settings, actions
         rows_kept = replay.rows_needed(settings.replay_capacity, settings.envs, settings.frame_stack)
-        self._store = chunks.ChunkStore(run.replay, rows_kept)
+        self._store = chunks.ChunkStore(run, rows_kept)
         self._writer = ThreadPoolExecutor(1, "checkpoint")
         self._rows: list[tuple[replay.Row, Tensor]] = []
         self._adding: Future[None] | None = None
-        self._kept: dict[Path, set[Chunk]] = {}  # oldest first
+        self._kept: dict[str, set[Chunk]] = {}  # by the state's name, oldest first
         self._damage: dict[Path, Damaged] = {}
+        self._saved_step: int | None = None  # of the last weights that this trainer was asked to keep
         self._parent: weights.Parent | None = None
 
     def journal(self, row: replay.Row, learning_rewards: Tensor) -> None:
@@ -91,11 +92,12 @@ class Checkpoints:
         self._run.checkpoints.mkdir(exist_ok=True)
         self._store.prune(self._kept.values())
         self._store.flush(self._kept.values())
-        files.sync(self._run.metrics)
+        for history in filter(Path.exists, (self._run.metrics, self._run.metrics_copy)):
+            files.sync(history)
 
         # This file names all that it depends on, so its arrival is what makes the checkpoint.
-        path = self._run.checkpoints / f"state-{header.step:012d}.ckpt"
-        self._kept[path] = {*self._kept.get(path, ()), *self._store.chunks}
+        name = f"state-{header.step:012d}.ckpt"
+        self._kept[name] = {*self._kept.get(name, ()), *self._store.chunks}
         header = msgspec.structs.replace(
             header,
             chunks=tuple(self._store.chunks),
@@ -103,28 +105,37 @@ class Checkpoints:
             parent=self._parent,
         )
         try:
-            tensorfile.write(path, header, tensors)
+            tensorfile.write(self._run.checkpoints / name, header, tensors, Reason.SUPERSEDED)
         finally:
-            if not path.exists():
-                del self._kept[path]
+            if not (self._run.checkpoints / name).exists():
+                del self._kept[name]
 
-        online = WeightsCopy(header.step, header.history.seconds, state.under("online.", tensors).copy)
-        self._write_weights(self._run.latest_weights, online)
+        online = WeightsCopy(header.step, header.history.seconds, tensorfile.under("online.", tensors).copy)
+        self._write_weights(self._run.latest_weights, online, Reason.SUPERSEDED)
         if keep_weights:
-            self._write_weights(self._run.checkpoints / f"saved-{header.step:012d}.safetensors", online)
+            saved = self._run.checkpoints / f"saved-{header.step:012d}.safetensors"
+            self._write_weights(saved, online, Reason.COPIED if header.step == self._saved_step else None)
+            self._saved_step = header.step
         for old in list(self._kept)[:-_KEPT]:
-            old.unlink(missing_ok=True)
+            files.remove(self._run.checkpoints / old, Reason.SUPERSEDED)
             del self._kept[old]
         self._store.prune(self._kept.values())
 
-    def _write_weights(self, path: Path, copy: WeightsCopy, evaluation_mean: float | None = None) -> None:
-        header = state.weights_header(self._settings, self._actions, copy, self._parent)
+    def _write_weights(
+        self, path: Path, copy: WeightsCopy, reason: Reason | None, mean: float | None = None
+    ) -> None:
+        header = weights.header_for(self._settings, self._actions, copy.step, copy.seconds, self._parent)
         arrays = copy.arrays()
         state.check_finite(arrays)
-        tensorfile.write(path, msgspec.structs.replace(header, evaluation_mean=evaluation_mean), arrays)
+        tensorfile.write(path, msgspec.structs.replace(header, evaluation_mean=mean), arrays, reason)
 
     def write_best(self, copy: WeightsCopy, mean: float) -> Future[None]:
-        return self._writer.submit(self._write_weights, self._run.best_weights, copy, mean)
+        def write() -> None:
+            self._run.checkpoints.mkdir(exist_ok=True)
+            beaten = (before := self.best_mean()) is not None and before < mean
+            self._write_weights(self._run.best_weights, copy, Reason.SUPERSEDED if beaten else None, mean)
+
+        return self._writer.submit(write)
 
     def best_mean(self) -> float | None:
         """From the file itself, which may be newer than the last checkpoint."""
@@ -137,35 +148,24 @@ class Checkpoints:
         migrate = partial(migration.state, settings=self._settings)
         return Checkpoint(*tensorfile.read(path, Header, migrate, header_only))
 
-    def _paths(self) -> list[Path]:
-        return sorted(self._run.checkpoints.glob("state-*.ckpt"))
-
     def newest(self) -> Checkpoint | None:
         """The newest that is whole. None means that this run has never begun. Changes nothing on disk."""
-        for path in reversed(self._paths()):
+        for path in reversed(self._run.states()):
             try:
                 found = self._read(path)
             except Damaged as error:
                 self._damage[path] = error
             else:
-                self._check_settings(found.header)
+                if found.header.settings:
+                    trained_settings.refuse_changes(self._run, found.header.settings, self._settings)
                 return found
         if self._damage:
             facts = "; ".join(dict.fromkeys(error.fact for error in self._damage.values()))
             raise UserError(f"No checkpoint is whole ({facts}); restore a backup or start a new run.")
-        has_history = self._run.metrics.exists() and self._run.metrics.stat().st_size
+        has_history = self._run.history.exists() and self._run.history.stat().st_size
         if has_history or set_aside.weights_after(self._run, 0):
             raise UserError(f"{self._run} has trained but has no checkpoint; restore one or start a new run.")
         return None
-
-    def _check_settings(self, header: Header) -> None:
-        if header.settings:
-            trained = msgspec.convert(msgspec.to_builtins(Settings.of(header.settings)), Settings)
-            differences = presets.differences(trained, self._settings)
-            if fixed := [words for name, words in differences.items() if name not in RESUMABLE]:
-                raise UserError(
-                    f"{self._run} was trained with {', '.join(fixed)}; put that back in {self._run.config}."
-                )
 
     def restore(self, loop: Loop, found: Checkpoint, notify: Callable[[str], None]) -> None:
         """Load what `newest` found, and set aside what it passed over."""
@@ -176,13 +176,13 @@ class Checkpoints:
             notify(f"Weights of later steps than {found.header.step:,}, and their history, are in {folder}.")
         for path, fault in self._damage.items():
             notify(f"{fault.fact}. Going back to step {found.header.step:,}.")
-            path.rename(path.with_suffix(".damaged"))
-        for path in self._paths():
-            self._kept[path] = set()
+            files.move(path, path.with_suffix(".damaged"))
+        for path in self._run.states():
+            self._kept[path.name] = set()
             with contextlib.suppress(Damaged):
-                self._kept[path] = set(self._read(path, header_only=True).header.chunks)
+                self._kept[path.name] = set(self._read(path, header_only=True).header.chunks)
         for path in (*self._run.checkpoints.glob(f"*{files.PARTIAL}"), *self._run.checkpoints.glob(".tmp*")):
-            path.unlink()  # left by a kill
+            files.remove(path)  # left by a kill
 
     def _restore_replay(self, loop: Loop, found: Checkpoint, notify: Callable[[str], None]) -> None:
         self._store.resume(found.header.chunks)
@@ -195,8 +195,15 @@ class Checkpoints:
                 state.put_back_rows(loop, unpacking.popleft().result())
         for rows in unpacking:
             state.put_back_rows(loop, rows.result())
+        capacity = self._settings.replay_capacity
+        stored = min(loop.step, (found.header.settings or self._run.settings().values())["replay_capacity"])
+        if capacity < stored:
+            notify(
+                f"With --replay-capacity {capacity:,}, the oldest {stored - capacity:,} of {stored:,} stored "
+                "transitions will be deleted when the run has saved twice."
+            )
         if not faults:
-            arrays = state.under("replay.", found.arrays)
+            arrays = tensorfile.under("replay.", found.arrays)
             loop.agent.replay.load({name: torch.from_numpy(array) for name, array in arrays.items()})
         elif loop.step:  # priorities start afresh
             left = int(loop.agent.replay.size)

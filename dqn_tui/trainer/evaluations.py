@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 import msgspec
 import safetensors.numpy
 
+from dqn_tui.atari.scores import Games
 from dqn_tui.config.processes import Process
 from dqn_tui.config.settings import Settings
 from dqn_tui.devices.hardware import Hardware
@@ -26,7 +27,7 @@ _MOST_QUEUED = 2  # besides those being played; past that, training waits
 
 
 class Request(msgspec.Struct, frozen=True):
-    """The tensors follow it. It is answered with the scores so far as each game ends, or with a sentence."""
+    """The tensors follow it. It is answered with the games so far as each ends, or with a sentence."""
 
     settings: Settings
     header: weights.Header
@@ -36,13 +37,13 @@ class Request(msgspec.Struct, frozen=True):
 
 
 class Job:
-    """One evaluation. `scores` is replaced as its games end."""
+    """One evaluation. `games` is replaced as they end."""
 
     done: Future[None]
 
     def __init__(self, copy: WeightsCopy) -> None:
         self.copy = copy
-        self.scores: tuple[float, ...] = ()
+        self.games = Games()
 
 
 class Evaluations:
@@ -84,7 +85,7 @@ class Evaluations:
     def _play(self, job: Job) -> None:
         arrays, hardware = job.copy.arrays(), self._hardware
         state.check_finite(arrays)
-        header = state.weights_header(self._settings, self._actions, job.copy, None)
+        header = weights.header_for(self._settings, self._actions, job.copy.step, job.copy.seconds, None)
         cores = min(hardware.cores, _CORES_EACH) if hardware.on_gpu else hardware.cores
         request = Request(
             self._settings, header, bytes(self._run.plugins), cores, low_priority=hardware.on_gpu
@@ -95,11 +96,11 @@ class Evaluations:
             try:
                 link.send_bytes(msgspec.msgpack.encode(request))
                 link.send_bytes(tensors)
-                while len(job.scores) < self._settings.eval_episodes:
-                    answer = msgspec.msgpack.decode(link.recv_bytes(), type=tuple[float, ...] | str)
+                while len(job.games.scores) < self._settings.eval_episodes:
+                    answer = msgspec.msgpack.decode(link.recv_bytes(), type=Games | str)
                     if isinstance(answer, str):
                         raise UserError(answer)
-                    job.scores = answer
+                    job.games = answer
                 return
             except EOFError, OSError:
                 self._own.link = None

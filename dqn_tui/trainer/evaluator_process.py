@@ -13,6 +13,7 @@ import msgspec
 import safetensors.numpy
 
 from dqn_tui.agents import evaluate, networks
+from dqn_tui.atari.scores import Games
 from dqn_tui.config import importing, plugins, processes
 from dqn_tui.config.streams import Stream
 from dqn_tui.runs.weights import Weights
@@ -38,15 +39,15 @@ class Server:
             settings.game, first.header.protocol, settings.frame_stack, first.cores
         )
 
-    def play(self, request: Request, tensors: bytes) -> Iterator[list[float]]:
-        """The scores so far, as each game ends."""
+    def play(self, request: Request, tensors: bytes) -> Iterator[Games]:
+        """The games so far, as each game ends."""
         settings, weights = request.settings, Weights(request.header, safetensors.numpy.load(tensors))
-        network, told = networks.for_evaluation(weights, dtype=self._host.dtype), 0
+        network, told = networks.for_evaluation(weights, dtype=self._host.dtype), Games()
         entropy = Stream.EVALUATION.entropy(settings.seed, request.header.step)
-        for scores in self._evaluator.play(network, settings.eval_episodes, settings.eval_epsilon, entropy):
-            if len(scores) > told:
-                told = len(scores)
-                yield scores
+        for games in self._evaluator.play(network, settings.eval_episodes, settings.eval_epsilon, entropy):
+            if games != told:
+                told = games
+                yield games
 
 
 def _exit_when_abandoned() -> None:
@@ -65,8 +66,8 @@ def main() -> NoReturn:
             request, tensors = msgspec.msgpack.decode(link.recv_bytes(), type=Request), link.recv_bytes()
             try:
                 server = server or Server(request)
-                for scores in server.play(request, tensors):
-                    link.send_bytes(msgspec.msgpack.encode(scores))
+                for games in server.play(request, tensors):
+                    link.send_bytes(msgspec.msgpack.encode(games))
             except Exception as error:
                 link.send_bytes(msgspec.msgpack.encode(explain(error)))
     os._exit(0)

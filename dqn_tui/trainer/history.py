@@ -3,14 +3,15 @@
 import math
 import time
 from collections import deque
-from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 
 from dqn_tui.atari.emulator import Step
+from dqn_tui.atari.scores import Games
 from dqn_tui.devices.randomness import OwnGenerator
 from dqn_tui.dqn.loop import Loop
-from dqn_tui.runs import metrics
+from dqn_tui.runs import history_files, metrics, recent_games
 from dqn_tui.runs.directory import Run
 from dqn_tui.trainer.state import Diverged, HistoryPosition, WeightsCopy
 
@@ -22,9 +23,10 @@ _AVERAGE_Q_SHARE = 0.01  # of training time, at most: a CPU takes 50 ms over 500
 class History:
     def __init__(self, run: Run, loop: Loop, position: HistoryPosition) -> None:
         self._loop = loop
-        self._writer = metrics.Writer(run.metrics, position.metrics_bytes)
+        self._writer = history_files.Writer(run, position.metrics_bytes, position.metrics_crc32)
         self.seconds, self.evaluated_step = position.seconds, position.evaluated_step
-        self._scores = deque(position.recent_scores, maxlen=100)
+        self._scores = deque(position.recent_scores, maxlen=recent_games.MOST)
+        self._score_steps = deque(position.recent_steps or [0] * len(self._scores), maxlen=recent_games.MOST)
         self._marks = deque([(loop.step, self.seconds)], maxlen=_SPEED_ROWS + 1)
         self._update_count = loop.update_count
         self._average_q: float | None = None
@@ -39,7 +41,9 @@ class History:
 
     @property
     def score(self) -> float | None:
-        return sum(self._scores) / len(self._scores) if self._scores else None
+        if not self._scores:
+            return None
+        return fmean(list(self._scores)[-recent_games.counts(self._score_steps)[-1] :])
 
     @property
     def steps_per_second(self) -> float:
@@ -50,6 +54,7 @@ class History:
         self.seconds += seconds
         for game in np.flatnonzero(now.ended):
             self._scores.append(score := float(now.scores[game]))
+            self._score_steps.append(self._loop.step)
             self._writer.add(metrics.Episode(*self._stamp(), score, int(now.lengths[game])))
         last_step, last_time = self._marks[-1]
         warmed_up = last_step < self._loop.settings.warmup_steps <= self._loop.step
@@ -58,8 +63,10 @@ class History:
         if warmed_up:
             self._marks = deque([self._marks[-1]], maxlen=_SPEED_ROWS + 1)
 
-    def add_evaluation(self, copy: WeightsCopy, mean: float, scores: Sequence[float]) -> None:
-        self._writer.add(metrics.Eval(copy.step, round(copy.seconds, 3), mean, tuple(scores)))
+    def add_evaluation(self, copy: WeightsCopy, mean: float, games: Games, protocol: str) -> None:
+        self._writer.add(
+            metrics.Eval(copy.step, round(copy.seconds, 3), mean, games.scores, games.cut, protocol)
+        )
 
     def stop_average_q(self) -> None:
         """Once the network has failed, running it again would keep the last row from being written."""
@@ -121,7 +128,14 @@ class History:
         self._add_train_row()
         self.flush()
         _, seconds = self._marks[-1]  # the last row's, so that the next one follows on from it
-        return HistoryPosition(self._writer.length, seconds, tuple(self._scores), self.evaluated_step)
+        return HistoryPosition(
+            self._writer.length,
+            seconds,
+            tuple(self._scores),
+            self.evaluated_step,
+            tuple(self._score_steps),
+            self._writer.crc32,
+        )
 
 
 def _short(value: float | None) -> float | None:

@@ -29,6 +29,7 @@ _SIGNALS: dict[int, Verb] = {signal.SIGTERM: "stop", signal.SIGINT: "stop", sign
 def prepare(run: Run, heard: Callable[[int], None] = lambda number: None) -> Reporter:
     """Set up this process to train. `heard` is told of each signal that becomes a command."""
     machine.limit_spinning()
+    run.follow()
     log = run.log.open("a", errors="backslashreplace")
     faulthandler.enable(log)
     logging.raiseExceptions = False  # a full disk is reported once, by the saver
@@ -38,7 +39,7 @@ def prepare(run: Run, heard: Callable[[int], None] = lambda number: None) -> Rep
     for number in _SIGNALS:
         signal.signal(number, lambda number, _: early.append(number))
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    reporter = Reporter(run)
+    reporter = Reporter(run, log)
 
     def command(number: int, _: object) -> None:
         heard(number)
@@ -84,7 +85,8 @@ def explain(error: Exception) -> str:
 
 
 def _is_out_of_memory(error: BaseException | None) -> bool:
-    return type(error).__name__.endswith("MemoryError") or "out of memory" in str(error)
+    phrases = ("out of memory", "allocate memory")
+    return type(error).__name__.endswith("MemoryError") or any(phrase in str(error) for phrase in phrases)
 
 
 def headless(claim: Claim, intro: str) -> int:

@@ -85,10 +85,12 @@ class Saver:
 
     def report(self, error: OSError) -> None:
         """Say that the disk refused a write, and keep trying a checkpoint until one gets through."""
-        problem = f"Cannot save ({error.strerror}); the run is safe in memory and keeps trying."
-        if problem != self.problem:
-            self.problem = problem
-            self._notify(problem)
+        if f"({error.strerror})" not in self.problem:
+            what = f" {error.filename}" if error.filename else ""
+            self.problem = (
+                f"Cannot save{what} ({error.strerror}); the run is safe in memory and keeps trying."
+            )
+            self._notify(self.problem)
         self._wanted = True
         if self._retry_at <= time.monotonic():
             self._retry_at = time.monotonic() + _RETRY_SECONDS

@@ -12,6 +12,7 @@ from dqn_tui.devices import hardware, placement, precision
 from dqn_tui.devices.accelerator import Accelerator
 from dqn_tui.dqn.agent import make_explorer
 from dqn_tui.dqn.loop import Loop
+from dqn_tui.runs import tensorfile
 from dqn_tui.runs.directory import Run
 from dqn_tui.trainer import state
 from dqn_tui.trainer.checkpoint import Checkpoints
@@ -42,7 +43,7 @@ def start(run: Run, settings: Settings, reporter: Reporter) -> Started:
     actions = len(player.action_names)
     checkpoints, online = Checkpoints(run, settings, actions), placement.initial_q_network(settings, actions)
     if saved := checkpoints.newest():
-        networks.load_arrays(online, state.under("online.", saved.arrays))
+        networks.load_arrays(online, tensorfile.under("online.", saved.arrays))
     player.use(online, saliency=True, explorer=make_explorer(settings, actions, games=1))
     step = player.training_step = saved.header.step if saved else 0
     reporter.server.publish(player.start(Stream.PLAYER.entropy(settings.seed, step), settings.eval_epsilon))
@@ -50,12 +51,13 @@ def start(run: Run, settings: Settings, reporter: Reporter) -> Started:
     agent = placement.make_agent(settings, precision.move(online, host.device, host.dtype))
     loop = Loop(agent, checkpoints.journal)
     position = saved.header.history if saved else state.HistoryPosition()
+    repairs: list[str] = []
     if saved:
-        checkpoints.restore(loop, saved, reporter.notify)
+        checkpoints.restore(loop, saved, repairs.append)
     accelerator, history = Accelerator(loop, host, reporter.notify), History(run, loop, position)
     if not saved:  # so that a history without a checkpoint can only mean that one was lost
         checkpoints.save(loop, position).result()
-    if run.settings() != settings:
+    if not run.config.exists() or run.settings() != settings:
         run.write_settings(settings)
     accelerator.start(placement.make_emulator(settings, host))
     evaluations = Evaluations(run, settings, actions, host)
@@ -67,4 +69,6 @@ def start(run: Run, settings: Settings, reporter: Reporter) -> Started:
     )
     where = f"{host.device} in {host.precision}" + (f" ({host.note})" if host.note else "")
     reporter.notify(f"Resumed at step {step:,} on {where}." if step else f"Training on {where}.")
+    for text in repairs:  # last, since the dashboard shows the newest notice
+        reporter.notify(text)
     return Started(loop, accelerator, history, checkpoints, evaluations, player)

@@ -9,9 +9,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from dqn_tui.atari.protocol import Protocol
-from dqn_tui.config.architecture import Architecture
-from dqn_tui.config.settings import Settings
 from dqn_tui.config.version import VERSION
 from dqn_tui.devices import transfer
 from dqn_tui.dqn.loop import Loop
@@ -37,6 +34,8 @@ class HistoryPosition(msgspec.Struct, frozen=True):
     seconds: float = 0
     recent_scores: tuple[float, ...] = ()
     evaluated_step: int = 0  # at which the last evaluation began
+    recent_steps: tuple[int, ...] = ()  # at which the games of `recent_scores` ended
+    metrics_crc32: int | None = None
 
 
 class Header(msgspec.Struct, frozen=True, tag_field="kind", tag="checkpoint"):
@@ -59,25 +58,6 @@ class WeightsCopy(NamedTuple):
     step: int
     seconds: float
     arrays: transfer.Arrays
-
-
-def weights_header(
-    settings: Settings, actions: int, copy: WeightsCopy, parent: weights.Parent | None
-) -> weights.Header:
-    return weights.Header(
-        game=settings.game,
-        protocol=Protocol.of(settings, settings.eval_max_frames),
-        architecture=Architecture.of(settings, actions),
-        step=copy.step,
-        seconds=round(copy.seconds, 3),
-        settings=settings.values(),
-        version=VERSION,
-        parent=parent,
-    )
-
-
-def under(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
 
 def check_finite(arrays: Mapping[str, NDArray[Any]]) -> None:

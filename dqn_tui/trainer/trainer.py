@@ -33,11 +33,15 @@ class Trainer:
         self._loop, self._accelerator, self._history, checkpoints, self._evaluations, player = started
         self._saver = Saver(checkpoints, self._loop, self._history, self._evaluations, reporter.notify)
         self._playback = Playback(player, self._loop, reporter)
-        self._paper = scores.reference(settings.game, Protocol.of(settings, settings.eval_max_frames))
+        protocol = Protocol.of(settings, settings.eval_max_frames)
+        self._paper, self._protocol = (
+            scores.reference(settings.game, protocol),
+            protocol.label(settings.eval_epsilon),
+        )
         self._asked_for: Job | None = None  # the evaluation that someone wants to see
         self._paused = self._stopping = False
         self._stop_replies: list[Future[Answer]] = []
-        self._reported = 0.0
+        self._reported, self._refilling = 0.0, bool(self._loop.steps_to_refill)
 
     def run(self) -> State:
         """Returns when all is saved, however long the disk takes to allow that."""
@@ -103,8 +107,15 @@ class Trainer:
         self._reporter.update(step=self._loop.step, saved_step=self._saver.saved_step)
 
     def _evaluation_due(self) -> bool:
-        period = self._settings.eval_period_steps
-        return period > 0 and self._loop.step // period > self._history.evaluated_step // period
+        """In each period, and for the last weights."""
+        period, step, evaluated = (
+            self._settings.eval_period_steps,
+            self._loop.step,
+            self._history.evaluated_step,
+        )
+        return period > 0 and (
+            step // period > evaluated // period or step >= max(self._settings.steps, evaluated + 1)
+        )
 
     def _waits_for_evaluation(self) -> bool:
         """At the end, and if evaluations have fallen too far behind."""
@@ -130,10 +141,11 @@ class Trainer:
             self._asked_for = None if job is self._asked_for else self._asked_for
             self._reporter.notify(f"{title} failed. {explain(error)}")
             return
-        summary = scores.summarise(job.scores, self._paper)
-        self._history.add_evaluation(job.copy, summary.mean, job.scores)
+        summary = scores.summarise(job.games.scores, self._paper)
+        self._history.add_evaluation(job.copy, summary.mean, job.games, self._protocol)
         best = ", the best so far" if self._saver.offer_best(job.copy, summary.mean) else ""
-        self._reporter.notify(f"{title}: {summary.describe()}{best}.")
+        cut = f"; {job.games.cut} of {len(job.games.scores)} games cut short" if job.games.cut else ""
+        self._reporter.notify(f"{title}: {summary.describe()}{best}{cut}. Protocol: {self._protocol}.")
 
     def _stop(self, reply: Future[Answer] | None = None) -> None:
         self._stopping, self._asked_for = True, None
@@ -205,10 +217,21 @@ class Trainer:
         warming_up = self._loop.steps_to_refill or self._loop.step < self._settings.warmup_steps
         return State.WARMING_UP if warming_up else State.TRAINING
 
+    def _describe(self, job: Job) -> Evaluation:
+        games = job.games
+        return Evaluation(
+            self._settings.eval_episodes, games.scores, games.cut, job.copy.step, self._protocol
+        )
+
     def _report(self) -> None:
         history, playback, state = self._history, self._playback, self._state()
         self._reported = time.monotonic()
-        self._reporter.check_directory()
+        self._reporter.check_directory(self._settings)
+        if self._refilling:
+            history.replay_size, self._refilling = (
+                int(self._loop.agent.replay.size),
+                bool(self._loop.steps_to_refill),
+            )
         try:
             history.flush()
         except OSError as error:
@@ -226,7 +249,7 @@ class Trainer:
             score=history.score,
             replay_size=history.replay_size,
             playback_speed=playback.clock.speed,
-            evaluation=Evaluation(self._settings.eval_episodes, shown.scores) if shown else None,
+            evaluation=self._describe(shown) if shown else None,
             saved_step=self._saver.saved_step,
             problem=self._saver.problem,
         )

@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dqn_tui.render.series import Series
-from dqn_tui.runs import metrics
-
-RECENT_GAMES = 100
+from dqn_tui.runs import metrics, recent_games
 
 
 class Curves(NamedTuple):
@@ -21,6 +19,12 @@ class Curves(NamedTuple):
     scalars: Mapping[str, Series] = {}  # what parts report, by name
     recent_scores: tuple[float, ...] = ()
     last_train: metrics.Train | None = None
+    recent_steps: tuple[float, ...] = ()  # at which the games of `recent_scores` ended
+
+    @property
+    def headline_scores(self) -> tuple[float, ...]:
+        """The games that the headline score is the mean of."""
+        return self.recent_scores[-recent_games.counts(self.recent_steps)[-1] :] if self.recent_steps else ()
 
     def extended(self, rows: Sequence[metrics.Row]) -> Curves:
         games = [row for row in rows if type(row) is metrics.Episode]
@@ -31,9 +35,10 @@ class Curves(NamedTuple):
 
         known = len(self.recent_scores)
         scores = np.array([*self.recent_scores, *(row.score for row in games)])
+        steps = np.concatenate([self.recent_steps, game_steps])
         totals = np.concatenate([[0], np.cumsum(scores)])
         ends = np.arange(known, len(scores)) + 1
-        starts = np.maximum(0, ends - RECENT_GAMES)
+        starts = ends - recent_games.counts(steps)[known:]
         return Curves(
             self.games.extended(game_steps, scores[known:]),
             self.recent_mean.extended(game_steps, (totals[ends] - totals[starts]) / (ends - starts)),
@@ -47,6 +52,7 @@ class Curves(NamedTuple):
                 )
                 for name in dict.fromkeys([*self.scalars, *(name for row in trains for name in row.scalars)])
             },
-            tuple(scores[-RECENT_GAMES:].tolist()),
+            tuple(scores[-recent_games.MOST :].tolist()),
             trains[-1] if trains else self.last_train,
+            tuple(steps[-recent_games.MOST :].tolist()),
         )

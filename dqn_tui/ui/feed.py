@@ -40,7 +40,7 @@ class Feed:
         while not cancelled():
             # A trainer that starts takes the history back to its checkpoint.
             if era != (era := (self.status.started, self.status.state is State.STARTING)):
-                reader, curves, due = metrics.Reader(self.run.metrics), Curves(), 0
+                reader, curves, due = metrics.Reader(self.run), Curves(), 0
             if time.monotonic() >= due:
                 due = time.monotonic() + _HISTORY_SECONDS
                 rows = reader.new_rows()

@@ -7,6 +7,7 @@ from dqn_tui.agents.evaluate import Evaluator
 from dqn_tui.agents.player import Player
 from dqn_tui.atari.emulator import Emulator
 from dqn_tui.atari.protocol import Protocol
+from dqn_tui.atari.scores import Games
 from dqn_tui.config.architecture import Architecture
 from dqn_tui.devices import placement
 from dqn_tui.dqn.agent import make_explorer
@@ -32,10 +33,8 @@ def arrays(network):
 
 
 def test_an_agent_that_never_fires_ends_at_the_frame_cap():
-    slices = list(
-        map(list, Evaluator("Breakout", Protocol(max_frames=400), 4, 2).play(always(0, 4), 2, 0, [0]))
-    )
-    assert slices[-1] == [0, 0]
+    slices = list(Evaluator("Breakout", Protocol(max_frames=400), 4, 2).play(always(0, 4), 2, 0, [0]))
+    assert slices[-1] == Games((0, 0), cut=2)
     assert len(slices) == 2 + 2 + 100  # making each emulator, seeding it, and each step can be cancelled
 
 
@@ -48,7 +47,7 @@ def test_scores_are_those_of_whole_games():
         now = emulator.receive()
         total += now.rewards[0]
     *_, scores = Evaluator("SpaceInvaders", protocol, 4, 2).play(always(1, 6), 2, 0, [0])
-    assert scores == [total, total]
+    assert scores == Games((total, total), cut=0)
     assert total > 100
 
 
@@ -60,7 +59,7 @@ def test_a_cancelled_evaluation_does_not_affect_the_next(monkeypatch):
         list(itertools.islice(evaluator.play(None, 3, 1, [8]), slices))
         *_, again = evaluator.play(None, 3, 1, [7])
         assert first == again
-    assert len(first) == 3 and len(set(first)) > 1
+    assert len(first.scores) == 3 and len(set(first.scores)) > 1
 
 
 def test_each_game_keeps_its_own_hidden_state_when_others_end(monkeypatch):

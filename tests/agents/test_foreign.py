@@ -121,6 +121,10 @@ def test_cleanrl_weights_give_cleanrls_values_and_get_fire_pressed_for_them():
         assert len(views) < 1000, "the ball was never served"
     assert [view.action for view in views[:-1]].count(1) == 5
 
+    env = dqn_tui.load_agent("dqn.cleanrl_model", "breakout").make_env()
+    env.reset(seed=0)
+    assert any(env.step(0)[2] for _ in range(1000)), "in Gymnasium, the ball was never served"
+
     assert call("export", "dqn.cleanrl_model", "--game", "Breakout", "-o", "a.safetensors").returncode == 0
     text = call("eval", "a.safetensors", "--episodes", 1, "--epsilon", 0).stdout
     assert "FIRE pressed at each new life" in " ".join(text.split())

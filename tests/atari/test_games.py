@@ -77,5 +77,5 @@ def test_the_papers_table_gives_the_papers_summary():
 
 def test_no_score_is_normalised_under_other_rules():
     assert scores.reference("Pong", Protocol(sticky_actions=0.25)) is None
-    assert scores.reference("Pong", Protocol(max_frames=108_000)) is None
+    assert scores.reference("Pong", Protocol(noop_max=0)) is None
     assert scores.summarise([1, 3], None) == scores.Summary(2, 2**0.5, None)

@@ -11,7 +11,7 @@ import psutil
 
 from dqn_tui.config import presets
 from dqn_tui.render import chart
-from dqn_tui.runs import launch, metrics
+from dqn_tui.runs import history_files, launch
 from dqn_tui.runs.directory import Run
 from tests import harness
 from tests.benchmarks import turns
@@ -89,7 +89,7 @@ def history():
     for name, count in (("short", 300), ("long", 167_000)):
         claim = launch.train(presets.build({"game": "SpaceInvaders"}), Path(name))
         claim.release()
-        writer, rows = metrics.Writer(claim.run.metrics, 0), scene.history(count, count * 300)
+        writer, rows = history_files.Writer(claim.run), scene.history(count, count * 300)
         for row in rows:
             writer.add(row)
         writer.flush()

@@ -146,7 +146,9 @@ def test_the_bundled_agent_is_small_and_plays_well():
     assert loading.find("bundled").path.stat().st_size <= 10e6
     agent = loading.read(loading.find("bundled"), None)
     header = msgspec.structs.replace(agent.header, protocol=Protocol(max_frames=4000))
-    *_, report = evaluate(agent._replace(header=header), harness.small(game=header.game, eval_episodes=2))
+    *_, report = evaluate(
+        agent._replace(header=header), harness.small(game=header.game, eval_episodes=2), header.protocol
+    )
     assert report.mean > 2 * scores.reference("SpaceInvaders", Protocol()).random
     assert_refused(call("watch", "--game", "Pong"), "bundled agent was trained on SpaceInvaders")
 

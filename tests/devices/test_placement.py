@@ -1,9 +1,12 @@
 """Which device is taken, and what is said when a run does not fit on it."""
 
+import resource
+
+import psutil
 import pytest
 import torch
 
-from dqn_tui.devices import cuda, hardware, machine, placement
+from dqn_tui.devices import cuda, hardware, machine, nvidia, placement
 from dqn_tui.devices.hardware import CPU
 from dqn_tui.text.errors import UserError
 from tests import harness
@@ -14,6 +17,7 @@ GPU = torch.device("cuda:0")
 def test_auto_says_why_it_fell_to_the_cpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+    monkeypatch.setattr(nvidia, "survey", lambda: nvidia.Survey(nvidia.State.NO_LIBRARY))
     assert (hardware.choose("auto").device, hardware.choose("auto").note) == (CPU, "CUDA finds no GPU")
     assert hardware.choose("cpu").note == ""
 
@@ -91,3 +95,11 @@ def test_a_batch_that_is_too_large_is_refused_with_one_that_fits(monkeypatch, la
     monkeypatch.setattr(placement, "_one_round", one_round)
     with pytest.raises(UserError, match=f"cuda:0 has too little memory for batches of 1,024; {fix}"):
         placement.make_agent(harness.small(batch_size=1024, replay_capacity=2000), OnGpu)
+
+
+def test_a_replay_over_the_limit_of_addresses_is_refused(monkeypatch):
+    used = psutil.Process().memory_info().vms
+    monkeypatch.setattr(resource, "getrlimit", lambda _: (used + 3 * 10**9, resource.RLIM_INFINITY))
+    monkeypatch.setattr(machine, "free_memory", lambda: 10**11)
+    with pytest.raises(UserError, match=r"`ulimit -v` has room for .*; use --replay-capacity"):
+        harness.loop_for(harness.small(network="linear", replay_capacity=10**6))

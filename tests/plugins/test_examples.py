@@ -97,10 +97,10 @@ def test_together_they_train_resume_and_play():
         **parts,
     )
     assert "--temperature X" in call(*given, "--help").stdout
-    result = cli(*given, *flags, "--run-dir", "run")
+    result = cli(*given, *flags, "--eval-period-steps", 0, "--run-dir", "run")
     assert result.returncode == 0, result.stderr
     Path("residual.py").write_text("raise SystemError")  # the run has its own copy
-    result, run = cli("resume", "run", "--steps", 40), Run(Path("run"))
+    result, run = cli("resume", "run", "--steps", 40, "--eval-period-steps", 40), Run(Path("run"))
     assert (result.returncode, "Resumed at step 20" in result.stdout) == (0, True), result.stderr
     examples.write(".")
 

@@ -18,9 +18,9 @@ def make_run(path, game, score, done=None, games=50, fresh=True, **settings):
         step, level = done * n // games, (n / games) ** 0.7
         rows.append(metrics.Episode(step, n, round(score * level * noise[n - 1]), 500))
         if n % (games // 5) == 0:
-            rows.append(metrics.Eval(step, n, score * (2 if n < games else 1), ()))
+            rows.append(metrics.Eval(step, n, score * (2 if n < games else 1), (score,) * 30))
         rows.append(metrics.Train(step, n, step // 4, 0.01, 0.1, 1000, 3 * level * noise[0], 900))
     run.metrics.write_bytes(msgspec.json.Encoder().encode_lines(rows))
     if fresh:
-        final_evaluation.write(run, final_evaluation.FinalEvaluation(done, done, score, (score,)))
+        final_evaluation.write(run, final_evaluation.FinalEvaluation(done, done, score, (score,) * 30))
     return run

@@ -13,9 +13,10 @@ from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.fields import typed
 from dqn_tui.render.series import Series
 from dqn_tui.report import figures, statistics
-from dqn_tui.runs import metrics
+from dqn_tui.runs import final_evaluation, metrics
 from dqn_tui.sweeps import grid
 from dqn_tui.sweeps.directory import Plan, Sweep
+from tests import harness
 from tests.harness import assert_refused, call
 from tests.report.made import make_run
 
@@ -223,13 +224,28 @@ def test_a_band_follows_each_seed_only_as_far_as_it_goes():
     assert [part[0] for part in band] == [0, 2, 1, 3] and [part[-1] for part in band] == [100, 1, 1, 1]
 
 
+def test_a_report_names_earlier_weights_and_cut_games_and_leaves_out_an_edited_run(no_figures):
+    run = make_run(RUNS / "a", "Pong", 18, steps=900)
+    final_evaluation.write(run, final_evaluation.FinalEvaluation(900, 500, 3, (2, 4), cut=1))
+    edited = make_run(RUNS / "b", "Pong", 5)
+    harness.store_agent(edited.latest_weights, "Breakout", network="linear")
+    text = report()
+    for words in (
+        "weights of step 500",
+        "1 of 2 games were cut",
+        "b is left out",
+        "--game Breakout (not Pong)",
+    ):
+        assert words in text
+
+
 @pytest.mark.parametrize("games", [5, 20_000])
 def test_a_sample_of_a_history_is_whole_rows_from_all_of_it(games):
     run = make_run(RUNS / "a", "Pong", 10, games=games)
-    everything = metrics.Reader(run.metrics).new_rows()
+    everything = metrics.Reader(run).new_rows()
     with run.metrics.open("a") as file:
         file.write(json.dumps({"kind": "eval", "step": 1})[:-3])
-    rows, evaluation = metrics.sample(run.metrics)
+    rows, evaluation = metrics.sample(run.metrics), next(metrics.evaluations(run.metrics))
     assert evaluation == everything[-2] and rows[-1] == everything[-1]
     sampled, whole = (set(map(repr, found)) for found in (rows, everything))
     assert rows == everything if games == 5 else sampled < whole and len(sampled) == len(rows) < 4000

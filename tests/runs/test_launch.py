@@ -1,5 +1,6 @@
 import os
 import stat
+import threading
 import time
 from pathlib import Path
 
@@ -54,7 +55,7 @@ def test_other_settings_are_refused_naming_the_difference():
     run = leave(state=State.STOPPED)
     with pytest.raises(UserError, match=r"--seed 0 \(not 3\)"):
         launch.train(harness.small(steps=1000, seed=3), run.path)
-    with pytest.raises(UserError, match=r"--batch-size 4 \(not 8\), which cannot change"):
+    with pytest.raises(UserError, match=r"--batch-size 4 \(not 8\), .*which cannot change"):
         launch.resume(run, {"batch_size": 8, "steps": 2000})
     assert launch.resume(run, {"batch_size": 4, "steps": 2000}).settings == harness.small(steps=2000)
     with pytest.raises(UserError, match="is running, so its settings cannot change"):
@@ -71,6 +72,8 @@ def test_a_finished_run_needs_more_steps_to_go_on():
 def test_a_run_that_is_alive_on_another_host_is_read_only():
     run = leave(state=State.TRAINING, host="elsewhere")
     assert run.status().state is State.TRAINING
+    beat = msgspec.structs.replace(run.stored_status(), heartbeat=time.time() + 1)
+    threading.Timer(0.3, run.write_status, [beat]).start()
     assert isinstance(launch.resume(run, {}), Run)
     with pytest.raises(UserError, match="running on elsewhere, so it is read-only"):
         harness.send(run, "pause")
@@ -104,7 +107,8 @@ def test_a_run_is_found_by_path_or_name_or_as_the_newest():
 
 
 def test_only_the_owner_can_reach_the_link_however_long_the_path():
-    address = link.address(Run(Path("x" * 200) / "run"))
+    (path := Path("x" * 200)).mkdir()
+    address = link.address(Run(path))
     assert (stat.S_IMODE(address.parent.stat().st_mode), address.parent.stat().st_uid) == (0o700, os.getuid())
     assert len(str(address)) < 100
 
@@ -113,5 +117,5 @@ def test_a_link_folder_of_someone_elses_is_refused(monkeypatch):
     other = 4_000_000_000 + os.getpid()
     monkeypatch.setattr(os, "getuid", lambda: other)
     with pytest.raises(UserError, match="only you can enter"):
-        link.address(Run(Path("run")))
+        link.socket_folder()
     Path(f"/tmp/dqn-tui-{other}").rmdir()

@@ -10,10 +10,9 @@ import safetensors.torch
 import torch
 
 import dqn_tui
-from dqn_tui.runs import metrics, weights
+from dqn_tui.runs import metrics, tensorfile, weights
 from dqn_tui.runs.directory import FORMAT_VERSION, Run
 from dqn_tui.runs.messages import State
-from dqn_tui.trainer import state
 from dqn_tui.trainer.history import History
 from tests import harness
 from tests.fixtures import make_run, stored
@@ -73,7 +72,7 @@ def test_runs_of_every_released_format_open_whole(name):
         assert make_run.fingerprint(loop) == expected
     assert (run.status().state, run.status().step) == (State.STOPPED, loop.step)
     assert (position.metrics_bytes, position.seconds) == (run.metrics.stat().st_size, pytest.approx(3.02))
-    kinds = {type(row) for row in metrics.Reader(run.metrics).new_rows()}
+    kinds = {type(row) for row in metrics.Reader(run).new_rows()}
     assert kinds == {metrics.Episode, metrics.Train, metrics.Eval}
     for path in (run.best_weights, run.latest_weights):
         harness.assert_same_tensors(weights.read(path).tensors, loop.agent.online.state_dict())
@@ -125,5 +124,7 @@ def test_looking_at_a_run_of_format_1_changes_nothing_and_resume_takes_it_to_the
     assert_history_is_whole(run)
     _, header, tensors = newest_checkpoint(run)
     assert (header.step, header.settings["steps"], run.status().format_version) == (350, 350, FORMAT_VERSION)
-    harness.assert_same_tensors(weights.read(run.latest_weights).tensors, state.under("online.", tensors))
+    harness.assert_same_tensors(
+        weights.read(run.latest_weights).tensors, tensorfile.under("online.", tensors)
+    )
     assert on_disk()[run.best_weights] == before[run.best_weights]

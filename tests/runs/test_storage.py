@@ -7,7 +7,8 @@ import safetensors.numpy
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.architecture import Architecture
 from dqn_tui.config.settings import Settings
-from dqn_tui.runs import chunks, files, metrics, tensorfile, weights
+from dqn_tui.runs import chunks, files, history_files, metrics, tensorfile, weights
+from dqn_tui.runs.directory import Run
 from dqn_tui.text.errors import Damaged, UserError
 
 HEADER = weights.Header("Pong", Protocol(), Architecture(actions=6), 123)
@@ -52,7 +53,7 @@ def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(stored):
 
 
 def test_chunks_come_back_and_only_those_needed_stay(tmp_path):
-    rng, store, added = np.random.default_rng(0), chunks.ChunkStore(tmp_path, rows_kept=4), []
+    rng, store, added = np.random.default_rng(0), chunks.ChunkStore(Run(tmp_path), rows_kept=4), []
     for _ in range(5):
         fields = [((2, 84, 84), "u1"), *((2, kind) for kind in ("u1", "f4", "?", "i4", "f4"))]
         rows = [[rng.integers(9, size=shape).astype(kind) for shape, kind in fields] for _ in range(3)]
@@ -61,8 +62,8 @@ def test_chunks_come_back_and_only_those_needed_stay(tmp_path):
         store.flush(also_keep=[])
         store.prune(also_keep=[])
     assert [(chunk.start, chunk.end) for chunk in store.chunks] == [(9, 12), (12, 15)]
-    assert len(list(tmp_path.iterdir())) == 2
-    read = chunks.read(tmp_path, store.chunks[0], Settings(game="Pong"))
+    assert len(list((tmp_path / "replay").iterdir())) == 2
+    read = chunks.read(tmp_path / "replay", store.chunks[0], Settings(game="Pong"))
     for field, original in zip(read, zip(*added[9:12], strict=True), strict=True):
         np.testing.assert_array_equal(field, np.stack(original), strict=True)
 
@@ -73,10 +74,11 @@ def episode(step):
 
 def test_a_reader_waits_for_the_end_of_a_row_and_passes_over_damage(tmp_path):
     path = tmp_path / "metrics.jsonl"
-    writer, reader = metrics.Writer(path, 0), metrics.Reader(path)
+    writer, reader = history_files.Writer(Run(tmp_path)), metrics.Reader(Run(tmp_path))
     for step in range(3):
         writer.add(episode(step))
     writer.flush()
+    Run(tmp_path).metrics_copy.unlink()
     first, second, third = path.read_bytes().splitlines(keepends=True)
     path.write_bytes(first + b"\0\xff rubbish\n" + second + third[:9])
     assert reader.new_rows() == [episode(0), episode(1)]
@@ -87,7 +89,7 @@ def test_a_reader_waits_for_the_end_of_a_row_and_passes_over_damage(tmp_path):
 
 def test_rows_that_the_disk_refuses_are_kept_and_never_torn(tmp_path):
     path = tmp_path / "metrics.jsonl"
-    writer, limits = metrics.Writer(path, 0), resource.getrlimit(resource.RLIMIT_FSIZE)
+    writer, limits = history_files.Writer(Run(tmp_path)), resource.getrlimit(resource.RLIMIT_FSIZE)
     writer.add(episode(0))
     writer.flush()
     writer.add(episode(1))
@@ -99,4 +101,4 @@ def test_rows_that_the_disk_refuses_are_kept_and_never_torn(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert path.stat().st_size == writer.length
     writer.flush()
-    assert metrics.Reader(path).new_rows() == [episode(0), episode(1)]
+    assert metrics.Reader(Run(tmp_path)).new_rows() == [episode(0), episode(1)]

@@ -81,7 +81,8 @@ def test_a_parts_buffers_come_back_in_both_networks():
 def test_a_run_resumes_in_another_precision_with_other_threads_and_a_smaller_replay():
     original, _ = saved_at(120, settings=harness.small(precision="bfloat16", threads=2))
     settings = harness.small(precision="float32", threads=1, replay_capacity=50)
-    copy, *_ = stored.restore(RUN, settings)
+    copy, *_ = stored.restore(RUN, settings, (said := []).append)
+    assert "the oldest 70 of 120 stored transitions will be deleted" in said[0]
     harness.assert_same_tensors(copy.agent.state_dict(), original.agent.state_dict())
     kept, whole = (harness.all_transitions(loop.agent.replay) for loop in (copy, original))
     for name in ("states", "next_states", "actions", "returns", "discounts"):

@@ -8,10 +8,9 @@ import psutil
 import pytest
 
 from dqn_tui.config.processes import Process
-from dqn_tui.runs import link, weights
+from dqn_tui.runs import link, tensorfile, weights
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import State
-from dqn_tui.trainer import state
 from tests import harness
 from tests.harness import call, cli, send, wait_for, wait_for_state
 from tests.trainer.checks import QUICK, assert_history_is_whole, newest_checkpoint
@@ -103,6 +102,6 @@ def test_unfinished_evaluations_survive_a_stop_and_one_that_fails_costs_only_its
     assert [(row["step"], len(row["scores"])) for row in evaluations] == [(step, 2) for step in copies]
     assert evaluations[0]["time"] == round(header.evaluating[1][1], 3)
     best = weights.read(run.best_weights)
-    harness.assert_same_tensors(best.tensors, state.under(copies[best.header.step], tensors))
+    harness.assert_same_tensors(best.tensors, tensorfile.under(copies[best.header.step], tensors))
     assert newest_checkpoint(run)[1].evaluating == ()
     assert_history_is_whole(run)

@@ -3,6 +3,7 @@
 import json
 import random
 import resource
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -39,7 +40,7 @@ def test_signals_save_the_same_command_goes_on_and_neither_takes_much_memory():
         (State.TRAINING, signal.SIGTERM),
     ):
         trainer, run = start_run(**options, max_game_frames=10**5)
-        wait_for(link.address(run).exists)
+        wait_for(lambda run=run: run.exists() and link.address(run).exists())
         if state is not State.STARTING:
             step = wait_for_state(run, State.TRAINING).step
             steady = psutil.Process(trainer.pid).memory_info().rss
@@ -93,7 +94,8 @@ def test_sigkill_at_random_moments(request):
     assert cli("resume", "run", "--steps", max(saved, run.status().step) + 150).returncode == 0
     assert_history_is_whole(run)
     periods = [row["step"] // 150 for row in harness.rows(run, "eval")]
-    assert periods == list(range(1, run.status().step // 150 + 1))
+    assert list(dict.fromkeys(periods)) == list(range(1, run.status().step // 150 + 1))
+    assert len(periods) <= len(set(periods)) + 1  # the last weights have an evaluation of their own
     assert len([path for path in run.checkpoints.iterdir() if "saved" not in path.name]) == 4
 
 
@@ -135,14 +137,14 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_spares_the_weights():
 def test_a_trainer_whose_directory_is_gone_leaves_the_next_one_alone():
     first, run = start_run()
     wait_for_state(run, State.TRAINING)
-    run.path.rename("moved")
+    send(run, "pause")
+    shutil.rmtree(run.path.rename("doomed"))
     second = launch.train(harness.small(seed=1), run.path)
     before = {path: path.read_bytes() for path in run.path.iterdir()}
     assert first.wait(30) == 1
-    assert "removed or moved" in first.stdout.read()
+    assert "was deleted" in first.stdout.read()
     assert {path: path.read_bytes() for path in run.path.iterdir()} == before
     second.release()
-    assert Run(Path("moved")).status().state is State.CRASHED
 
 
 def test_a_crash_in_a_round_saves_first_and_running_out_of_memory_names_the_setting():

@@ -237,7 +237,7 @@ def test_history_read_in_pieces_gives_the_same_moving_mean():
     for start in range(0, len(rows), 37):
         pieces = pieces.extended(rows[start : start + 37])
     scores = [row.score for row in rows if hasattr(row, "score")]
-    expected = [sum(scores[max(0, n - 100) : n]) / min(n, 100) for n in range(1, 301)]
+    expected = [sum(scores[max(0, n - 10) : n]) / min(n, 10) for n in range(1, 301)]
     assert pieces.recent_mean.mean.tolist() == pytest.approx(expected)
 
 

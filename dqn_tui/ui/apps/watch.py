@@ -57,7 +57,7 @@ class Watch(Viewer):
         return Heading(agent.game, (self._source, *trained), *state, facts)
 
     def news(self) -> News:
-        return News(self._notices, aside=f"The paper: {self._paper.describe()}." if self._paper else "")
+        return News(self._notices, aside=f"Published: {self._paper.describe()}." if self._paper else "")
 
     def hints(self) -> Hints:
         return (("space", "Go on" if self.playback.paused else "Pause"), *super().hints(), ("+ -", "Speed"))

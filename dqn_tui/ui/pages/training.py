@@ -24,7 +24,7 @@ class TrainingPage(Page):
         ("Game", "a game of its own, with recent weights and the current epsilon"),
         ("Q-values", "expected future reward; bars run from the worst to the best"),
         ("", "V is the best, with its last few seconds beside it"),
-        ("Return", f"whole games' scores, the mean of the last 100, {MARK} evaluations"),
+        ("Return", f"whole games' scores, their recent mean, {MARK} evaluations"),
         ("Loss", "how far predictions are from their targets; it need not fall"),
         ("Average Q", "the best Q-value, averaged over a fixed set of states"),
         ("Epsilon", f"the chance of a random action; {MARK} is now"),

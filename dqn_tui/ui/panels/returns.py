@@ -19,11 +19,11 @@ class ReturnsPanel(ChartPanel):
     def __init__(self, paper: scores.Reference | None) -> None:
         super().__init__(look.BLUE)
         self._paper = paper
-        self._levels = [("human", paper.human), ("DQN", paper.dqn), ("random", paper.random)] if paper else []
+        self._levels = [*paper.levels[1:], paper.levels[0]] if paper else []  # the first in a row is drawn
 
     @on_change
     def draw(self, curves: Curves) -> None:
-        recent = curves.recent_scores
+        recent = curves.headline_scores
         if not recent:
             self.show("Episode return", [], self.message("No game has ended yet."))
             return
@@ -37,7 +37,12 @@ class ReturnsPanel(ChartPanel):
             if len(curves.evaluations.x)
             else []
         )
-        self.show("Episode return", facts, body, [*legend, span(0, curves.games.x[-1])])
+        self.show(
+            "Episode return",
+            facts,
+            body,
+            [*legend, span(0, max([curves.games.x[-1], *curves.evaluations.x]))],
+        )
 
     @on_change
     def draw_evaluation(self, evaluation: Evaluation) -> None:
@@ -51,7 +56,12 @@ class ReturnsPanel(ChartPanel):
                 *self.chart_body(Chart(marks=marks, levels=self._levels, x_end=evaluation.episodes), room),
             ]
         caption = [Segment(self._paper.describe(), look.QUIET)] if self._paper else None
-        self.show("Evaluation", [f"{len(done)} of {evaluation.episodes} games"], body, caption)
+        facts = [
+            f"{len(done)} of {evaluation.episodes} games",
+            f"{evaluation.cut} cut short" if evaluation.cut else "",
+        ]
+        facts += [f"step {units.count(evaluation.step)}", evaluation.protocol] if evaluation.protocol else []
+        self.show("Evaluation", [fact for fact in facts if fact], body, caption)
 
     def _score_grid(self, evaluation: Evaluation) -> list[Line]:
         """A place for every game, in full if there is room and else to three digits."""

@@ -20,8 +20,8 @@ class StandingsPanel(Panel):
         if finished:
             rows.append((f"Your mean ({len(finished)})", sum(finished) / len(finished), look.AMBER))
         if paper:
-            levels = {"Paper's DQN": paper.dqn, "Paper's human": paper.human, "Random play": paper.random}
-            rows += [(name, level, look.BLUE) for name, level in levels.items()]
+            names = {"DQN": "Paper's DQN", "human": "Paper's human", "random": "Random play"}
+            rows += [(names[name], level, look.BLUE) for name, level in reversed(paper.levels)]
         rows.sort(key=lambda row: -row[1])
         low, high = min(0, rows[-1][1]), rows[0][1]
         width = max(len(units.score(row[1])) for row in rows) + 1
