@@ -1,11 +1,14 @@
 """What a file is, by its content, and the arrays in it, however they were packed."""
 
+import bz2
+import gzip
 import io
 import json
+import lzma
 import re
 import tarfile
 import zipfile
-from compression import bz2, gzip, lzma, zstd
+from compression import zstd
 from pathlib import Path, PurePosixPath
 from typing import Any
 
