@@ -86,5 +86,5 @@ def test_a_run_is_evaluated_and_moves_between_devices(workdir):
         assert f"on {device}" in resumed.stdout, resumed.stderr
         biases.append(weights.read(run.latest_weights).tensors["network.dense.bias"])
         assert (biases[-1] != biases[-2]).any()
-    assert len(harness.rows(run, "eval")) == 2
+    assert len(harness.rows(run, "eval")) == 3
     assert "slower" not in run.log.read_text()
