@@ -28,4 +28,5 @@ class Anchor:
 
     @property
     def lost(self) -> bool:
-        return not self._is_at(self.path)
+        path = self.path
+        return not self._is_at(path) and self.path == path  # or it was renamed between the two looks

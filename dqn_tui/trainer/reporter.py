@@ -50,7 +50,8 @@ class Reporter:
 
     def _mend(self, settings: Settings) -> None:
         run = self._run
-        if not run.lock.exists() or _inode(run.lock) != self._lock_inode:
+        # Two looks, since the directory may be renamed during one.
+        if not any(self._lock_inode and _inode(run.lock) == self._lock_inode for _ in range(2)):
             self._release_new_lock()
             self._new_lock = locks.take(run.lock)
             self._lock_inode, self._evicted = _inode(run.lock), self._new_lock is None

@@ -50,13 +50,13 @@ class EpsilonPanel(ChartPanel):
         elif len(recorded.x):
             line, epsilon = recorded, float(recorded.mean[-1])
         else:
-            facts = [f"{settings.eval_epsilon:.2f}" if evaluating else "none"]
+            facts = [f"{settings.eval_epsilon:g}" if evaluating else "none"]
             words = "Evaluating" if evaluating else f"{units.printable(settings.exploration)} explores"
             self.show("Epsilon", facts, self.message(words))
             return
         body = self.chart_body(Chart(line=line, marks=Series().extended([now], [epsilon]), from_zero=True))
         if evaluating:
-            self.show("Epsilon", [f"{settings.eval_epsilon:.2f}"], body, [Segment("evaluating", look.PURPLE)])
+            self.show("Epsilon", [f"{settings.eval_epsilon:g}"], body, [Segment("evaluating", look.PURPLE)])
         elif settings.exploration == "noisy" and now >= settings.warmup_steps:
             self.show("Epsilon", ["none"], self.message("Noisy layers explore"))
         else:
