@@ -13,13 +13,13 @@ from torch import Tensor
 from dqn_tui.agents import networks
 from dqn_tui.agents.saliency import saliency
 from dqn_tui.atari import console
-from dqn_tui.atari.emulator import ColourTwin, Emulator
+from dqn_tui.atari.emulator import ColourTwin, Emulator, Step
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.devices import hardware
 from dqn_tui.devices.randomness import OwnGenerator
 from dqn_tui.dqn.exploration.epsilon_greedy import epsilon_greedy
 from dqn_tui.dqn.layers import without_noise
-from dqn_tui.dqn.parts import Explorer
+from dqn_tui.dqn.parts import Explorer, Reward, Transitions
 from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.runs.messages import View
 from dqn_tui.runs.tensorfile import Tensors
@@ -38,6 +38,8 @@ class Player:
         self.training_step: int | None = None
         self._q_network: QNetwork | None = None
         self._explorer: Explorer | None = None
+        self._reward: Reward | None = None
+        self._spreads: tuple[float, ...] = ()
         self._lock, self._saliency = threading.Lock(), False
 
     @classmethod
@@ -49,32 +51,52 @@ class Player:
         player.use(networks.for_evaluation(agent), saliency)
         return player
 
-    def use(self, q_network: QNetwork, saliency: bool, explorer: Explorer | None = None) -> None:
+    def use(
+        self,
+        q_network: QNetwork,
+        saliency: bool,
+        explorer: Explorer | None = None,
+        reward: Reward | None = None,
+    ) -> None:
+        self._reward = reward.eval() if reward and reward.bonus_name else None
         self._q_network, self._explorer = copy.deepcopy(q_network).requires_grad_(False), explorer
         self._hidden_state = q_network.initial_state(1)
         self._saliency = saliency and _takes_floats(self._q_network)
 
-    def load(self, q_network: Tensors, explorer: Tensors | None = None) -> None:
+    def load(
+        self, q_network: Tensors, explorer: Tensors | None = None, reward: Tensors | None = None
+    ) -> None:
         """May be called from another thread."""
-        assert self._q_network and self._explorer
+        assert self._q_network
         with self._lock:
             networks.load_arrays(self._q_network, q_network)
-            for name, own in self._explorer.state_dict().items():
-                if explorer and explorer[name].shape == own.shape:  # not what is kept for each of N games
-                    own.copy_(torch.from_numpy(explorer[name]))
+            for part, arrays in ((self._explorer, explorer), (self._reward, reward)):
+                for name, own in part.state_dict().items() if part else ():
+                    if arrays and arrays[name].shape == own.shape:  # not what is kept for each of N games
+                        own.copy_(torch.from_numpy(arrays[name]))
 
     def start(self, entropy: Sequence[int], epsilon: float) -> View:
         self._rng, self._generator = np.random.default_rng(entropy), OwnGenerator(sum(entropy))
         self._now, self._screens = self._emulator.reset(entropy), self._twin.reset(entropy)
-        return self._decide(epsilon)
+        return self._decide(epsilon, self._bonus(self._now, np.zeros(1, np.int64)))
 
     def step(self, epsilon: float, action: int | None = None) -> View:
         """Take `action`, or else the one that the last view showed as chosen, and choose the next."""
         actions = self._actions if action is None else np.array([action])
         self._emulator.send(actions)
         self._screens = self._twin.step(actions)
-        self._now = self._emulator.receive()
-        return self._decide(epsilon)
+        before, self._now = self._now, self._emulator.receive()
+        return self._decide(epsilon, self._bonus(before, actions))
+
+    @torch.no_grad()
+    def _bonus(self, before: Step, actions: NDArray[np.int64]) -> tuple[str, float] | None:
+        """The reward part's value of the last step, had the game given nothing for it."""
+        if not self._reward:
+            return None
+        now, nothing = self._now, np.zeros(1, np.float32)
+        fields = (before.stacks[:, -1], actions, nothing, now.game_over, now.stacks[:, -1], now.lengths == 0)
+        with self._lock, self._generator:
+            return self._reward.bonus_name, float(self._reward(Transitions(*map(torch.tensor, fields)))[0])
 
     def _q_values(self, stack: Tensor, exploring: bool) -> Tensor:
         if not self._q_network:
@@ -84,7 +106,10 @@ class Player:
         with contextlib.nullcontext() if exploring else without_noise(self._q_network):
             features = self._q_network.features(stack, self._hidden_state)
             self.features = features[0].detach().numpy()
-            return self._q_network.q_values_of(features)
+            outputs = self._q_network.outputs(features)
+            spreads = self._q_network.head.spreads(outputs.detach())
+            self._spreads = () if spreads is None else tuple(spreads[0].tolist())
+            return self._q_network.q_values_of(outputs)
 
     def _lives(self) -> int:
         """0 where the game's count is not known."""
@@ -92,7 +117,7 @@ class Player:
         self._most_lives = max(lives, self._most_lives)
         return lives if console.has_true_lives(self._game, self._most_lives) else 0
 
-    def _decide(self, epsilon: float) -> View:
+    def _decide(self, epsilon: float, bonus: tuple[str, float] | None) -> View:
         now, step, stack = self._now, self.training_step, torch.from_numpy(self._now.stacks)
         stack = stack.float().requires_grad_() if self._saliency else stack
         with self._lock, self._generator:
@@ -117,6 +142,8 @@ class Player:
             length=int(now.lengths[0]),
             ended=bool(now.ended[0]),
             saliency=heat,
+            spreads=self._spreads,
+            bonus=bonus,
         )
 
 

@@ -85,6 +85,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "eval_max_frames": 108_000,
     },
 }
+PRESETS["curious"] = PRESETS["fast"] | {
+    "reward": "curiosity",
+    "munchausen": 0.0,  # its bonus is negative, and far larger than novelty
+    "sticky_actions": 0.25,
+    "eval_epsilon": 0.001,
+    "eval_max_frames": 108_000,
+}
 
 # Settings that have an effect only while another has a certain value.
 _NEEDS: dict[tuple[str, object], tuple[str, ...]] = {

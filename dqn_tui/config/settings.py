@@ -23,7 +23,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     game: Annotated[str, _about("the game; `dqn-tui games` lists them")]
     preset: Annotated[
-        Literal["nature", "fast", "rainbow", "drqn", "btr"],
+        Literal["nature", "fast", "rainbow", "drqn", "btr", "curious"],
         _about("the agent; it changes the defaults below"),
     ] = "nature"
     steps: Annotated[int, _about("total steps to train for", 1, _HUGE)] = 50_000_000

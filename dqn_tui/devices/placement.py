@@ -4,6 +4,7 @@ import contextlib
 import copy
 import resource
 import sys
+import time
 from pathlib import Path
 
 import msgspec
@@ -21,9 +22,12 @@ from dqn_tui.devices.hardware import CPU, Hardware
 from dqn_tui.devices.randomness import OwnGenerator
 from dqn_tui.dqn.agent import Agent
 from dqn_tui.dqn.loop import draw
+from dqn_tui.dqn.optimiser import Optimiser
 from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
+
+_TIMED_BATCH = 32
 
 
 def initial_q_network(settings: Settings, actions: int) -> QNetwork:
@@ -76,7 +80,9 @@ def _free_addresses() -> int:
 
 def _tuned(agent: Agent) -> Agent:
     precision.round_target(agent)
-    descent.speed_up(agent.optimiser)
+    for module in agent.modules():
+        if isinstance(module, Optimiser):
+            descent.speed_up(module)
     return agent
 
 
@@ -99,13 +105,27 @@ def _try_a_round(settings: Settings, online: QNetwork) -> int:
     return torch.cuda.max_memory_allocated(online.device)
 
 
-def _one_round(settings: Settings, online: QNetwork) -> None:
+def seconds_per_sample(settings: Settings, online: QNetwork) -> float:
+    """Of a minibatch, on a CPU: from the second of two small rounds, with its share of acting."""
+    batch_size = min(settings.batch_size, _TIMED_BATCH)
+    envs = max(1, batch_size * settings.update_period_steps // settings.batch_size)
+    small = msgspec.structs.replace(
+        settings, batch_size=batch_size, envs=envs, update_period_steps=envs, replay_capacity=100
+    )
+    return _one_round(small, online, times=2) / batch_size
+
+
+def _one_round(settings: Settings, online: QNetwork, times: int = 1) -> float:
+    """Gives the seconds that the last took the host."""
     agent, rng = Agent(settings, copy.deepcopy(online), online.device), np.random.default_rng(0)
     stacks, zeros = online.blank_stacks(settings.envs), torch.zeros(settings.envs)
     with OwnGenerator(0):
-        q_values = agent.q_values(stacks, zeros.bool()).cpu().numpy()
-        agent.explorer.choose(q_values, settings.warmup_steps, np.ones(settings.envs, bool), rng)
-        for length in range(2):
-            agent.store(stacks[:, -1], zeros.long(), zeros, zeros.bool(), zeros.int() + length)
-        updates = -(-settings.envs // settings.update_period_steps)
-        agent.learn(draw(rng, updates, settings.batch_size), torch.zeros(()))
+        for _ in range(times):
+            start = time.perf_counter()
+            q_values = agent.q_values(stacks, zeros.bool()).cpu().numpy()
+            agent.explorer.choose(q_values, settings.warmup_steps, np.ones(settings.envs, bool), rng)
+            for length in range(2):
+                agent.store(stacks[:, -1], zeros.long(), zeros, zeros.bool(), zeros.int() + length)
+            updates = -(-settings.envs // settings.update_period_steps)
+            agent.learn(draw(rng, updates, settings.batch_size), torch.zeros(()))
+    return time.perf_counter() - start

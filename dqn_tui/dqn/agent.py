@@ -23,6 +23,13 @@ def make_explorer(settings: Settings, actions: int, games: int) -> Explorer:
     return explorer
 
 
+def make_reward(settings: Settings, actions: int, games: int) -> Reward:
+    reward: Reward = importing.part_class("reward", settings.reward, settings.plugins)(
+        settings, actions, games
+    )
+    return reward
+
+
 class Agent(nn.Module):
     """It computes on the device of `online`, and takes tensors from any.
 
@@ -38,8 +45,7 @@ class Agent(nn.Module):
         self.optimiser = optimiser(dict(online.named_parameters()), settings).to(self.device)
         self.replay = Replay(settings, footprint.capacity(settings), replay_device, online.sequence_steps)
         self.explorer = make_explorer(settings, self.actions, settings.envs)
-        reward = importing.part_class("reward", settings.reward, settings.plugins)
-        self.reward: Reward = reward(settings, self.actions, settings.envs).to(replay_device)
+        self.reward = make_reward(settings, self.actions, settings.envs).to(replay_device)
         self.parts: tuple[Part, ...] = (online.network, online.head, self.explorer, self.reward)
         self.held_out: Tensor | None = None  # states to take average Q over, once the warm-up has ended
 

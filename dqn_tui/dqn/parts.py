@@ -23,7 +23,16 @@ from dqn_tui.text.errors import PLUGIN_MODULE_PREFIX, UserError, first_line, pla
 
 __all__ = ["Explorer", "Head", "Network", "Reward", "Transitions", "chosen", "setting"]
 
-_METHODS = ("__init__", "forward", "q_values", "target", "loss", "epsilon", "after_round")  # to override
+_METHODS = (
+    "__init__",
+    "forward",
+    "q_values",
+    "spreads",
+    "target",
+    "loss",
+    "epsilon",
+    "after_round",
+)  # to override
 
 
 class _Setting(NamedTuple):
@@ -147,6 +156,10 @@ class Head(Part):
         """The outputs to [M, actions]."""
         return outputs.mean(2)
 
+    def spreads(self, outputs: Tensor) -> Tensor | None:
+        """The standard deviation of each action's return, [M, actions], if the head learns distributions."""
+        return None
+
     def target(
         self, returns: Tensor, discounts: Tensor, next_outputs: Tensor, next_actions: Tensor
     ) -> Tensor:
@@ -200,6 +213,10 @@ class Transitions(NamedTuple):
 
 class Reward(Part):
     """The reward to learn from. It is worked out once, as a transition is stored."""
+
+    # If it adds something to the game's reward, a word for that. The dashboard then plays a copy of the part,
+    # in evaluation mode, on the game on show.
+    bonus_name: ClassVar[str] = ""
 
     def __init__(self, settings: Settings, actions: int, games: int) -> None:
         super().__init__(settings.part_settings)

@@ -28,7 +28,7 @@ class QNetwork(nn.Module):
         streams = msgspec.structs.replace(architecture, shared_stream=self.network.streams == 1)
         self.head: Head = importing.part_class("head", architecture.head, plugins)(streams, features.shape[1])
         with torch.no_grad():
-            self.eval()._outputs(features)  # gives lazy layers their sizes
+            self.eval().outputs(features)  # gives lazy layers their sizes
         if self.network.normalised:  # random weights over large features would drown the first rewards
             for name, weight in self.head.named_parameters():
                 if name.startswith("output."):
@@ -60,13 +60,11 @@ class QNetwork(nn.Module):
 
     def q_values(self, stacks: Tensor, hidden_state: Tensor) -> Tensor:
         """One step of N games: [N, stack, 84, 84] to [N, actions]. `hidden_state` moves on, in place."""
-        return self.q_values_of(self.features(stacks, hidden_state))
+        return self.q_values_of(self.outputs(self.features(stacks, hidden_state)))
 
-    def q_values_of(self, features: Tensor) -> Tensor:
-        shape = (len(features), self.architecture.actions)
-        q_values: Tensor = check_shapes(
-            self.head.q_values, self.head.q_values(self._outputs(features)), shape
-        )[0]
+    def q_values_of(self, outputs: Tensor) -> Tensor:
+        shape = (len(outputs), self.architecture.actions)
+        q_values: Tensor = check_shapes(self.head.q_values, self.head.q_values(outputs), shape)[0]
         return q_values
 
     def forward(self, states: Tensor, rows: Tensor | None = None) -> Tensor:
@@ -76,9 +74,9 @@ class QNetwork(nn.Module):
         all, or those numbered in `rows`.
         """
         if not self.sequence_steps:
-            return self._outputs(self._of_stacks(states))
+            return self.outputs(self._of_stacks(states))
         features, _ = self._of_sequences(states, self.initial_state(len(states)))
-        return self._outputs(features if rows is None else features[rows])
+        return self.outputs(features if rows is None else features[rows])
 
     def _of_stacks(self, stacks: Tensor) -> Tensor:
         features: Tensor = check_shapes(
@@ -91,7 +89,8 @@ class QNetwork(nn.Module):
         features, next_state = check_shapes(type(self.network).forward, result, *shapes)
         return features.flatten(0, 1).float(), next_state
 
-    def _outputs(self, features: Tensor) -> Tensor:
+    def outputs(self, features: Tensor) -> Tensor:
+        """The head's, [M, actions, size]."""
         shape = (len(features), self.architecture.actions, None)
         outputs: Tensor = check_shapes(self.head.forward, self.head(features), shape)[0]
         return outputs

@@ -36,9 +36,8 @@ class Playback:
         if evaluated and evaluated is not self._evaluated:
             self._new_weights, self._weights_due = [[evaluated.arrays]], 0
         elif not evaluated and self.watched and time.monotonic() >= self._weights_due:
-            self._new_weights = [
-                [transfer.snapshot(part.state_dict()) for part in (agent.online, agent.explorer)]
-            ]
+            parts = (agent.online, agent.explorer, *([agent.reward] if agent.reward.bonus_name else []))
+            self._new_weights = [[transfer.snapshot(part.state_dict()) for part in parts]]
             self._weights_due = time.monotonic() + _WEIGHTS_SECONDS
         self._evaluated = evaluated
 

@@ -10,15 +10,19 @@ from dqn_tui.config.settings import Settings
 from dqn_tui.config.streams import Stream
 from dqn_tui.devices import hardware, placement, precision
 from dqn_tui.devices.accelerator import Accelerator
-from dqn_tui.dqn.agent import make_explorer
+from dqn_tui.dqn.agent import make_explorer, make_reward
 from dqn_tui.dqn.loop import Loop
+from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.runs import tensorfile
 from dqn_tui.runs.directory import Run
+from dqn_tui.text import units
 from dqn_tui.trainer import state
 from dqn_tui.trainer.checkpoint import Checkpoints
 from dqn_tui.trainer.evaluations import Evaluations
 from dqn_tui.trainer.history import History
 from dqn_tui.trainer.reporter import Reporter
+
+_WORTH_A_FORECAST = 100  # updates
 
 
 class Started(NamedTuple):
@@ -28,6 +32,16 @@ class Started(NamedTuple):
     checkpoints: Checkpoints
     evaluations: Evaluations
     player: Player
+
+
+def _forecast(settings: Settings, online: QNetwork, step: int) -> str:
+    """The warm-up says nothing of how slow learning will be, so one small update is timed beforehand."""
+    updates = (settings.steps - max(step, settings.warmup_steps)) / settings.update_period_steps
+    if updates < _WORTH_A_FORECAST:
+        return ""
+    seconds = updates * settings.batch_size * placement.seconds_per_sample(settings, online)
+    steps = units.count(settings.steps)
+    return f"On this CPU, {steps} steps will take about {units.duration(seconds)}. This network needs a GPU."
 
 
 def start(run: Run, settings: Settings, reporter: Reporter) -> Started:
@@ -44,11 +58,13 @@ def start(run: Run, settings: Settings, reporter: Reporter) -> Started:
     checkpoints, online = Checkpoints(run, settings, actions), placement.initial_q_network(settings, actions)
     if saved := checkpoints.newest():
         networks.load_arrays(online, tensorfile.under("online.", saved.arrays))
-    player.use(online, saliency=True, explorer=make_explorer(settings, actions, games=1))
+    player.use(online, True, make_explorer(settings, actions, 1), make_reward(settings, actions, 1))
     step = player.training_step = saved.header.step if saved else 0
     reporter.server.publish(player.start(Stream.PLAYER.entropy(settings.seed, step), settings.eval_epsilon))
 
-    agent = placement.make_agent(settings, precision.move(online, host.device, host.dtype))
+    online = precision.move(online, host.device, host.dtype)
+    forecast = _forecast(settings, online, step) if settings.network == "impala" and not host.on_gpu else ""
+    agent = placement.make_agent(settings, online)
     loop = Loop(agent, checkpoints.journal)
     position = saved.header.history if saved else state.HistoryPosition()
     repairs: list[str] = []
@@ -69,6 +85,6 @@ def start(run: Run, settings: Settings, reporter: Reporter) -> Started:
     )
     where = f"{host.device} in {host.precision}" + (f" ({host.note})" if host.note else "")
     reporter.notify(f"Resumed at step {step:,} on {where}." if step else f"Training on {where}.")
-    for text in repairs:  # last, since the dashboard shows the newest notice
+    for text in filter(None, (forecast, *repairs)):  # last, since the dashboard shows the newest notice
         reporter.notify(text)
     return Started(loop, accelerator, history, checkpoints, evaluations, player)

@@ -6,7 +6,7 @@ from dqn_tui.runs import packing
 from dqn_tui.runs.messages import View
 
 _SECONDS = 60
-_SPARKLINE_STEPS = 40
+_SPARKLINE_STEPS, _BONUS_STEPS = 40, 10
 
 
 class RecordedStep(NamedTuple):
@@ -16,6 +16,7 @@ class RecordedStep(NamedTuple):
     life_lost: bool
     new_game: bool
     packed: bytes
+    bonus: float = 0  # what the reward part added
 
     @property
     def eventful(self) -> bool:
@@ -30,6 +31,11 @@ class Recording(NamedTuple):
 
     def recent_values(self) -> tuple[float, ...]:
         return tuple(step.value for step in self.steps[-_SPARKLINE_STEPS:])
+
+    def recent_bonuses(self) -> tuple[float, ...]:
+        """The highest of the recording, as a scale, and then the last few."""
+        bonuses = [step.bonus for step in self.steps]
+        return (max(bonuses), *bonuses[-_BONUS_STEPS:]) if any(bonuses) else ()
 
 
 class Recorder:
@@ -50,5 +56,6 @@ class Recorder:
             life_lost=not new_game and view.lives < last.lives,
             new_game=new_game,
             packed=packing.pack(view),
+            bonus=view.bonus[1] if view.bonus else 0,
         )
         self.recording = Recording(view, (*kept, step))

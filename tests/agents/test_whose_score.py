@@ -91,7 +91,7 @@ def test_each_preset_follows_its_own_paper():
         settings = presets.build({"game": "Pong", "preset": preset})
         labels[preset] = Protocol.of(settings, settings.eval_max_frames).label(settings.eval_epsilon)
     usual = dict.fromkeys(presets.PRESETS, "nature")
-    assert labels == usual | {"rainbow": "atari57", "btr": "sticky with epsilon 0.01"}
+    assert labels == usual | {"rainbow": "atari57", "btr": "sticky with epsilon 0.01", "curious": "sticky"}
     plain = presets.build({"game": "Pong", "preset": "rainbow", "noisy": False})
     assert plain.epsilon(plain.warmup_steps + 250_000) == pytest.approx(0.01)
 

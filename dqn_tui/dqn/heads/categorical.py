@@ -26,6 +26,10 @@ class Categorical(Head):
     def q_values(self, outputs: Tensor) -> Tensor:
         return (outputs.softmax(2) * self.support).sum(2)
 
+    def spreads(self, outputs: Tensor) -> Tensor:
+        deviations = self.support - self.q_values(outputs)[:, :, None]
+        return (outputs.softmax(2) * deviations.square()).sum(2).sqrt()
+
     def target(
         self, returns: Tensor, discounts: Tensor, next_outputs: Tensor, next_actions: Tensor
     ) -> Tensor:

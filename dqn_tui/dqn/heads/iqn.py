@@ -57,6 +57,10 @@ class Iqn(Head):
     def q_values(self, outputs: Tensor) -> Tensor:
         return outputs[:, :, : self.fractions].mean(2)
 
+    def spreads(self, outputs: Tensor) -> Tensor | None:
+        """Estimated from this pass's quantiles, which are samples of the return."""
+        return outputs[:, :, : self.fractions].std(2) if self.fractions > 1 else None
+
     def target(
         self, returns: Tensor, discounts: Tensor, next_outputs: Tensor, next_actions: Tensor
     ) -> Tensor:

@@ -60,7 +60,14 @@ class TrainingPage(Page):
         if status.state in (State.CRASHED, State.STALLED):
             self._screen.say(status.problem, alarming=True)
         elif recording.view:
-            self._screen.draw(recording.view, recording.recent_values(), mode, now, status.playback_speed)
+            self._screen.draw(
+                recording.view,
+                recording.recent_values(),
+                mode,
+                now,
+                status.playback_speed,
+                bonuses=recording.recent_bonuses(),
+            )
         else:
             self._screen.say(why_no_picture(status))
         curves, train = self._feed.curves, self._feed.curves.last_train

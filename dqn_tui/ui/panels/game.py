@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from rich.segment import Segment
 
 from dqn_tui.atari.protocol import SCREEN_SIZE
-from dqn_tui.render import blocks, heat, palette, shrink
+from dqn_tui.render import blocks, heat, palette, series, shrink
 from dqn_tui.runs.messages import View
 from dqn_tui.text import units
 from dqn_tui.ui import look
@@ -29,7 +29,15 @@ def _square(pixels: bytes) -> NDArray[np.uint8]:
 
 class GamePanel(Panel):
     @on_change
-    def draw(self, view: View, mode: Mode, speed: float = 1, note: str = "", saliency: bool = False) -> None:
+    def draw(
+        self,
+        view: View,
+        mode: Mode,
+        speed: float = 1,
+        note: str = "",
+        saliency: bool = False,
+        bonuses: tuple[float, ...] = (),
+    ) -> None:
         aspect = 2 if mode == "network" else CELLS_PER_ROW
         most_width = min(self.inner_width, shrink.SCREEN_WIDTH)
         rows = min(self.inner_height, round(_STRETCH * most_width / aspect))
@@ -54,6 +62,9 @@ class GamePanel(Panel):
             )
         facts = [f"score {units.score(view.score)}", *([f"lives {view.lives}"] if view.lives else [])]
         notes = ([MODES[mode]] if mode == "network" else []) + ([f"{speed:g}× speed"] if speed != 1 else [])
+        notes += (
+            [f"{view.bonus[0]} {view.bonus[1]:.3f} {series.sparks([0, *bonuses])[2:]}"] if view.bonus else []
+        )
         notes += (["saliency"] if saliency else []) + ([note] if note else [])
         self.show(
             "Game",

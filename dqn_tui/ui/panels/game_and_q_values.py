@@ -27,11 +27,12 @@ class GameAndQValues:
         speed: float = 1,
         note: str = "",
         saliency: bool = False,
+        bonuses: tuple[float, ...] = (),
     ) -> None:
         resting = 0 <= now - self._last_picture < _PICTURE_SECONDS or self.q_values.behind
         if resting and self.game.last_call:
             return
-        if self.game.draw(view, mode, speed, note, saliency):
+        if self.game.draw(view, mode, speed, note, saliency, bonuses):
             self._last_picture = now
         elif self.game.behind:
             return
