@@ -61,6 +61,10 @@ def open_agent(options: Namespace) -> tuple[Source, Weights, Settings]:
     return source, agent, presets.build(own | values | {"game": agent.header.game})
 
 
+def _whose(source: Source, agent: Weights) -> str:
+    return f"{agent.header.game} at step {agent.header.step:,}" + (f", {source.why}" if source.why else "")
+
+
 def _title(path: Path) -> str:
     from dqn_tui.agents import loading
 
@@ -125,7 +129,7 @@ def play(options: Namespace) -> int:
 
 def record(options: Namespace) -> int:
     check_output(options, ".gif")
-    _, agent, chosen = open_agent(options)
+    source, agent, chosen = open_agent(options)
 
     from dqn_tui.agents.record import record
 
@@ -140,7 +144,8 @@ def record(options: Namespace) -> int:
         last, seconds = record(agent, file, options.seconds, chosen.eval_epsilon, chosen.seed, report)
     output.print_activity("")
     ending = "to the end of the game" if last.ended else "until the limit of --seconds"
-    output.print_written(options.output, f"{seconds:.0f} s and {units.score(last.score)} points, {ending}")
+    played = f"{seconds:.0f} s and {units.score(last.score)} points, {ending}"
+    output.print_written(options.output, f"{played}. {_whose(source, agent)}")
     return 0
 
 
@@ -177,7 +182,7 @@ def embed(options: Namespace) -> int:
         )
         with refusing_disk(options.output), files.replacing(options.output) as partial:
             figure.save(partial, "PNG")
-        output.print_written(options.output, f"{options.states:,} states")
+        output.print_written(options.output, f"{options.states:,} states. {_whose(source, agent)}")
         return 0
     _need_terminal("embed", "give --output FILE.png for a figure")
     mapper = mapping.Mapper()
@@ -195,12 +200,11 @@ def embed(options: Namespace) -> int:
 def export(options: Namespace) -> int:
     check_output(options, ".safetensors")
     source, agent, _ = open_agent(options)
-    why = f", {source.why}" if source.why else ""
 
     from dqn_tui.runs import tensorfile
 
     with refusing_disk(options.output):
         header, tensors = agent if options.exact else agent.for_play()
         tensorfile.write(options.output, header, tensors, files.Reason.ASKED if options.force else None)
-    output.print_written(options.output, f"{agent.header.game} at step {agent.header.step:,}{why}")
+    output.print_written(options.output, _whose(source, agent))
     return 0
