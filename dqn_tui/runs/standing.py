@@ -25,7 +25,7 @@ def _header(path: Path, verify: bool) -> weights.Header | None:
 
 
 def newest(run: Run, verify: bool = True) -> tuple[Path, weights.Header]:
-    """The whole weights of the latest step, from whichever file has them."""
+    """The whole weights of the latest step, from whichever file has them. `verify` checks the tensors."""
     named = [run.latest_weights, run.best_weights]
     steps = {path: header.step for path in named if (header := _header(path, verify=False))}
     steps |= run.numbered("saved-*.safetensors") | run.states()
@@ -37,17 +37,11 @@ def newest(run: Run, verify: bool = True) -> tuple[Path, weights.Header]:
     raise UserError(f"{run} has no weights yet; wait until it has started.")
 
 
-def choose(run: Run, verify: bool = True) -> Choice:
-    """Its best weights if its latest were evaluated and lost, and otherwise its latest.
-
-    Without `verify`, only the headers are read.
-    """
-    (path, latest), best = newest(run, verify), _header(run.best_weights, verify)
-    row = next((row for row in metrics.evaluations(run.history) if row.step <= latest.step), None)
-    mean, best_mean = (
-        row.mean if row and row.step == latest.step else None,
-        best.evaluation_mean if best else None,
-    )
+def choose(run: Run) -> Choice:
+    """Its best weights if its latest were evaluated and lost, and otherwise its latest."""
+    (path, latest), best = newest(run), _header(run.best_weights, verify=True)
+    mean = next((row.mean for row in metrics.evaluations(run.history) if row.step == latest.step), None)
+    best_mean = best.evaluation_mean if best else None
     choice = Choice(path, latest.step, "the run's latest weights", latest.step)
     if best and best.step == latest.step:
         choice = choice._replace(reason="the run's latest weights, which are also its best")

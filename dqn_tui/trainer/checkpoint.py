@@ -1,6 +1,7 @@
 """Writing checkpoints in the background, and finding the newest that is whole."""
 
 import contextlib
+import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -26,6 +27,10 @@ from dqn_tui.trainer.state import Header, HistoryPosition, WeightsCopy
 
 _KEPT = 2
 _CHUNK_SLOTS = 2048  # 14 MB before compression
+
+
+def _state_name(step: int) -> str:
+    return f"state-{step:012d}.ckpt"
 
 
 class Checkpoint(NamedTuple):
@@ -96,7 +101,7 @@ class Checkpoints:
             files.sync(history)
 
         # This file names all that it depends on, so its arrival is what makes the checkpoint.
-        name = f"state-{header.step:012d}.ckpt"
+        name = _state_name(header.step)
         self._kept[name] = {*self._kept.get(name, ()), *self._store.chunks}
         header = msgspec.structs.replace(
             header,
@@ -136,6 +141,10 @@ class Checkpoints:
             self._write_weights(self._run.best_weights, copy, Reason.SUPERSEDED if beaten else None, mean)
 
         return self._writer.submit(write)
+
+    def has(self, step: int) -> bool:
+        """Whether the checkpoint of this step is still on the disk."""
+        return os.path.exists(self._run.checkpoints / _state_name(step))  # noqa: PTH110
 
     def best_mean(self) -> float | None:
         """From the file itself, which may be newer than the last checkpoint."""

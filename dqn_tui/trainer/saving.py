@@ -75,6 +75,9 @@ class Saver:
             elif self._wanted:
                 self._start_checkpoint()
 
+    def replace_if_deleted(self) -> None:
+        self._wanted |= self.idle and not self._checkpoints.has(self.saved_step)
+
     def save_now(self) -> None:
         """Wait for a checkpoint of this very step, or until the disk has refused it."""
         reply: Future[Answer] = Future()

@@ -227,6 +227,8 @@ class Trainer:
         history, playback, state = self._history, self._playback, self._state()
         self._reported = time.monotonic()
         self._reporter.check_directory(self._settings)
+        if not self._stopping:
+            self._saver.replace_if_deleted()
         if self._refilling:
             history.replay_size, self._refilling = (
                 int(self._loop.agent.replay.size),

@@ -147,12 +147,13 @@ def test_a_live_run_follows_its_directory_and_makes_again_what_is_deleted():
     wait_for(lambda: run.metrics.exists() and len(harness.rows(run)) > 1)
     run = Run(run.path.rename("renamed"))
     rows, config = harness.rows(run), run.config.read_text()
-    for path in (run.metrics, run.lock, run.log, run.config):
+    for path in (run.metrics, run.lock, run.log, run.config, *run.states()):
         path.unlink()
     assert run.status().state.alive
-    wait_for(lambda: run.is_locked() and run.metrics.exists() and run.config.exists())
+    wait_for(lambda: run.is_locked() and run.metrics.exists() and run.config.exists() and run.states())
     assert harness.rows(run)[: len(rows)] == rows and run.config.read_text() == config
 
+    send(run, "checkpoint")
     (blocked := run.checkpoints / "latest.safetensors.partial").mkdir()
     harness.assert_refused(call("save", "renamed"), "Cannot save", "latest.safetensors")
     blocked.rmdir()
