@@ -94,7 +94,11 @@ def test_a_refusal_is_raised_and_leaves_nothing(settings, words):
 
 
 def test_an_interrupt_saves_and_stops():
-    code = f"import dqn_tui; dqn_tui.train(run_dir='run', **{harness.SMALL})"
+    code = (
+        "import signal, dqn_tui\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # a shell's `&` leaves it ignored
+        f"dqn_tui.train(run_dir='run', **{harness.SMALL})"
+    )
     harness.started.append(script := subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE))
     harness.wait_for_state(run := Run(Path("run")), State.TRAINING)
     script.send_signal(signal.SIGINT)
