@@ -138,8 +138,6 @@ def evaluate(weights: Weights | None, settings: Settings, protocol: Protocol) ->
     reported = Games()
     for games in evaluator.play(network, episodes, epsilon, Stream.FRESH_EVALUATION.entropy(settings.seed)):
         if games != reported:
-            reported, (mean, std, level) = (
-                games,
-                msgspec.structs.astuple(scores.summarise(games.scores, paper)),
-            )
-            yield Report(game, list(games.scores), mean, std, level, paper, rules, games.cut, step)
+            reported, summary = games, scores.summarise(games.scores, paper)
+            figures = (summary.mean, summary.std, summary.human_normalized)
+            yield Report(game, list(games.scores), *figures, paper, rules, games.cut, step)

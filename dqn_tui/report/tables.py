@@ -63,8 +63,8 @@ def _basis(variants: Sequence[Variant]) -> list[str]:
     notes = [f"Ours: {steps(results)} steps."]
     if scored:
         notes[0] += f" Scores are from {', or '.join(dict.fromkeys(map(source, scored)))}."
-    if earlier := sorted(r.weights_step or 0 for r in scored if r.weights_step != r.steps):
-        when = " to ".join(dict.fromkeys(map(units.count, (earlier[0], earlier[-1]))))
+    if earlier := [r.weights_step or 0 for r in scored if r.weights_step != r.steps]:
+        when = _span(earlier)
         notes[0] += f" In {len(earlier)} of {len(scored)} runs, those are the weights of step {when}."
     if cut := sum(result.cut or 0 for result in scored):
         notes[0] += f" {cut:,} of {sum(r.games for r in scored):,} games were cut at the frame limit."

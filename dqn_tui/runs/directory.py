@@ -13,7 +13,7 @@ from dqn_tui.atari import games
 from dqn_tui.config import presets, reading
 from dqn_tui.config.settings import Settings
 from dqn_tui.runs import files, locks
-from dqn_tui.runs.anchor import Anchor
+from dqn_tui.runs.anchor import Directory, Inside
 from dqn_tui.runs.messages import State, Status
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError, suggestion
@@ -36,45 +36,14 @@ class _Versioned(msgspec.Struct):
     format_version: int
 
 
-class _Inside:
-    """A path in a run's directory, wherever that is now."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __get__(self, run: Run, _: type) -> Path:
-        return run.path / self._name
-
-
-class Run:
-    config, log, lock = _Inside("config.toml"), _Inside("train.log"), _Inside("lock")
-    metrics, metrics_copy = _Inside("metrics.jsonl"), _Inside("metrics-copy.jsonl")
-    status_file, final_evaluation = _Inside("status.json"), _Inside("evaluation.json")
-    checkpoints, set_aside = _Inside(files.CHECKPOINTS), _Inside(files.SET_ASIDE)
-    replay, events, plugins = _Inside("replay"), _Inside("tensorboard"), _Inside("plugins")
-    best_weights = _Inside(f"{files.CHECKPOINTS}/best.safetensors")
-    latest_weights = _Inside(f"{files.CHECKPOINTS}/latest.safetensors")
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._anchor: Anchor | None = None
-
-    def __str__(self) -> str:
-        return str(self.path)
-
-    @property
-    def path(self) -> Path:
-        return self._anchor.path if self._anchor else self._path
-
-    def follow(self) -> None:
-        """From now on, go with the directory if it is renamed."""
-        with contextlib.suppress(OSError):
-            self._anchor = self._anchor or Anchor(self._path)
-
-    @property
-    def lost(self) -> bool:
-        """Whether the directory that was being followed has been deleted."""
-        return bool(self._anchor and self._anchor.lost)
+class Run(Directory):
+    config, log, lock = Inside("config.toml"), Inside("train.log"), Inside("lock")
+    metrics, metrics_copy = Inside("metrics.jsonl"), Inside("metrics-copy.jsonl")
+    status_file, final_evaluation = Inside("status.json"), Inside("evaluation.json")
+    checkpoints, set_aside = Inside(files.CHECKPOINTS), Inside(files.SET_ASIDE)
+    replay, events, plugins = Inside("replay"), Inside("tensorboard"), Inside("plugins")
+    best_weights = Inside(f"{files.CHECKPOINTS}/best.safetensors")
+    latest_weights = Inside(f"{files.CHECKPOINTS}/latest.safetensors")
 
     @property
     def history(self) -> Path:
@@ -97,7 +66,7 @@ class Run:
 
     def settings(self) -> Settings:
         self.stored_status()  # a newer format is named as such, before its settings can puzzle anyone
-        if self.states() and not self.config.exists():
+        if not os.path.exists(self.config) and self.states():  # noqa: PTH110
             from dqn_tui.runs import trained_settings
 
             return trained_settings.read(self)

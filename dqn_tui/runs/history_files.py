@@ -29,11 +29,9 @@ class Writer:
         # Rows past a checkpoint describe steps that are about to be played again.
         heads = [_whole_rows(data, length) for data in (own, copy)]
         head = next((head for head in heads if zlib.crc32(head) == crc32), max(heads, key=len))
-        if run.metrics.exists() and own.startswith(head):
-            files.cut(run.metrics, len(head))
-        else:
-            self._write(run.metrics, max(head, copy, key=len) if copy.startswith(head) else head)
-            files.cut(run.metrics, len(head))
+        if not (run.metrics.exists() and own.startswith(head)):
+            self._write(run.metrics, copy if copy.startswith(head) else head)
+        files.cut(run.metrics, len(head))
         if copy != head:
             self._write(run.metrics_copy, head, Reason.COPIED if own.startswith(copy) else None)
         self.length, self.crc32 = len(head), zlib.crc32(head)

@@ -15,7 +15,7 @@ from dqn_tui.config import plugins, presets
 from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.settings import RESUMABLE, PluginHashes
 from dqn_tui.runs import files, final_evaluation, link, locks, migration
-from dqn_tui.runs.anchor import Anchor
+from dqn_tui.runs.anchor import Directory, Inside
 from dqn_tui.runs.directory import FORMAT_VERSION, Run, all_runs, refuse_newer
 from dqn_tui.runs.messages import State, Status
 from dqn_tui.sweeps.grid import Cell
@@ -89,55 +89,17 @@ class Overview(NamedTuple):
         ]
 
 
-class Sweep:
+class Sweep(Directory):
     """Once its plan has been read or stored, it follows its directory through any rename."""
 
+    plan_file, lock, log = Inside("sweep.json"), Inside("sweep.lock"), Inside("sweep.log")
+    outcomes_file, stop_file, plugins = Inside("outcomes.json"), Inside("stop"), Inside(PLUGINS)
+
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._anchor: Anchor | None = None
+        super().__init__(path)
         self._plan: Plan | None = None
         self._done: dict[str, Row] = {}
         self.outcomes: Outcomes | None = None  # in the process that runs it, for which no disk need have room
-
-    def follow(self) -> None:
-        with contextlib.suppress(OSError):
-            self._anchor = self._anchor or Anchor(self._path)
-
-    @property
-    def path(self) -> Path:
-        return self._anchor.path if self._anchor else self._path
-
-    @property
-    def plan_file(self) -> Path:
-        return self.path / "sweep.json"
-
-    @property
-    def lock(self) -> Path:
-        return self.path / "sweep.lock"
-
-    @property
-    def log(self) -> Path:
-        return self.path / "sweep.log"
-
-    @property
-    def stop_file(self) -> Path:
-        return self.path / "stop"
-
-    @property
-    def plugins(self) -> Path:
-        return self.path / PLUGINS
-
-    @property
-    def outcomes_file(self) -> Path:
-        return self.path / "outcomes.json"
-
-    @property
-    def lost(self) -> bool:
-        """Whether its directory has been deleted."""
-        return bool(self._anchor and self._anchor.lost)
-
-    def __str__(self) -> str:
-        return str(self.path)
 
     def exists(self) -> bool:
         return os.path.isfile(self.plan_file)  # noqa: PTH113

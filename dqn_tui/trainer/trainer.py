@@ -34,10 +34,8 @@ class Trainer:
         self._saver = Saver(checkpoints, self._loop, self._history, self._evaluations, reporter.notify)
         self._playback = Playback(player, self._loop, reporter)
         protocol = Protocol.of(settings, settings.eval_max_frames)
-        self._paper, self._protocol = (
-            scores.reference(settings.game, protocol),
-            protocol.label(settings.eval_epsilon),
-        )
+        self._paper = scores.reference(settings.game, protocol)
+        self._protocol = protocol.label(settings.eval_epsilon)
         self._asked_for: Job | None = None  # the evaluation that someone wants to see
         self._paused = self._stopping = False
         self._stop_replies: list[Future[Answer]] = []
@@ -108,14 +106,10 @@ class Trainer:
 
     def _evaluation_due(self) -> bool:
         """In each period, and for the last weights."""
-        period, step, evaluated = (
-            self._settings.eval_period_steps,
-            self._loop.step,
-            self._history.evaluated_step,
-        )
-        return period > 0 and (
-            step // period > evaluated // period or step >= max(self._settings.steps, evaluated + 1)
-        )
+        period, step = self._settings.eval_period_steps, self._loop.step
+        evaluated = self._history.evaluated_step
+        last_weights = step >= self._settings.steps and step > evaluated
+        return period > 0 and (step // period > evaluated // period or last_weights)
 
     def _waits_for_evaluation(self) -> bool:
         """At the end, and if evaluations have fallen too far behind."""
@@ -230,10 +224,8 @@ class Trainer:
         if not self._stopping:
             self._saver.replace_if_deleted()
         if self._refilling:
-            history.replay_size, self._refilling = (
-                int(self._loop.agent.replay.size),
-                bool(self._loop.steps_to_refill),
-            )
+            history.replay_size = int(self._loop.agent.replay.size)
+            self._refilling = bool(self._loop.steps_to_refill)
         try:
             history.flush()
         except OSError as error:

@@ -16,7 +16,7 @@ class SweepPage(Page):
     )
     terms = (
         ("Score", "the mean of recent training games, and once the cell"),
-        ("", "is DONE, of fresh games with its best weights"),
+        ("", "is DONE, of fresh games with its last or best weights"),
         ("FAILED", "the other cells go on; the same command tries it again"),
     )
 
