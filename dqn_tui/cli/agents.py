@@ -11,8 +11,11 @@ import msgspec
 from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.cli import output
+from dqn_tui.cli.arguments import Parser
 from dqn_tui.cli.options import check_output, given, on_terminal, refusing_disk
 from dqn_tui.config import presets
+from dqn_tui.config.catalogue import FIELDS
+from dqn_tui.config.fields import STATES, Field
 from dqn_tui.config.settings import Settings
 from dqn_tui.devices import machine
 from dqn_tui.runs import files
@@ -24,6 +27,30 @@ if TYPE_CHECKING:
     from dqn_tui.runs.messages import View
     from dqn_tui.runs.weights import Weights
     from dqn_tui.ui.viewer import Viewer
+
+
+_SECONDS = Field("seconds", float, (), 60, "most seconds of the game to record", 0.1, 1800)
+
+
+def add_options(parser: Parser, command: str) -> None:
+    parser.add_agent({"play": "none; one gives advice", "watch": "bundled"}.get(command, "the newest run"))
+    if command == "export":
+        parser.add_output("FILE.safetensors", "the file to write")
+        parser.add_argument("--exact", action="store_true", help="keep float32, at twice the size")
+        return
+    parser.add_setting(FIELDS["seed"], default=command not in ("watch", "play"))
+    if command != "play":
+        parser.add_epsilon()
+    if command != "record":
+        parser.add_render()
+    if command == "watch":
+        parser.set_defaults(agent="bundled")
+    if command == "record":
+        parser.add_output("FILE.gif", "the file to write")
+        parser.add_setting(_SECONDS)
+    if command == "embed":
+        parser.add_output("FILE.png", "write a figure, in place of opening the map", required=False)
+        parser.add_setting(STATES)
 
 
 class _Game:

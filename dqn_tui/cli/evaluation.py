@@ -10,8 +10,10 @@ import msgspec
 from dqn_tui.atari.protocol import NAMED, RANDOM_PLAY, Protocol
 from dqn_tui.cli import output
 from dqn_tui.cli.agents import open_agent
+from dqn_tui.cli.arguments import Parser
 from dqn_tui.cli.options import given
 from dqn_tui.config import presets
+from dqn_tui.config.catalogue import FIELDS
 from dqn_tui.config.settings import Settings
 from dqn_tui.runs import final_evaluation
 from dqn_tui.text import units
@@ -20,6 +22,17 @@ from dqn_tui.text.errors import UserError
 if TYPE_CHECKING:
     from dqn_tui.agents.evaluate import Report
     from dqn_tui.agents.loading import Source
+
+
+def add_options(parser: Parser, _: str) -> None:
+    parser.add_agent("the newest run")
+    parser.add_setting(FIELDS["seed"])
+    parser.add_epsilon()
+    parser.add_argument("--random", action="store_true", help="the paper's random player, on --game")
+    parser.add_argument("--protocol", choices=NAMED, help="the rules (default: the agent's own)")
+    parser.add_setting(FIELDS["eval_episodes"], "--episodes")
+    parser.add_setting(FIELDS["device"])
+    parser.add_json()
 
 
 def eval(options: Namespace) -> int:

@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from dqn_tui.cli.arguments import Parser, path
 from dqn_tui.cli.options import refusing_disk
 from dqn_tui.config import extras
 from dqn_tui.config.settings import Settings
@@ -13,6 +14,12 @@ from dqn_tui.report import folder as report_folder
 from dqn_tui.sweeps import directory as sweeps
 from dqn_tui.text import streams, units
 from dqn_tui.text.errors import UserError
+
+
+def add_options(parser: Parser, _: str) -> None:
+    text = "a sweep, or any folder of runs (default: runs)"
+    parser.add_argument("folder", nargs="?", type=path, default="runs", metavar="DIR", help=text)
+    parser.add_output("FOLDER", "where the files go (default: DIR/report)", required=False)
 
 
 def _planned(folder: Path) -> dict[str, Settings]:

@@ -10,8 +10,10 @@ from dqn_tui.atari import games as game_names
 from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.cli import output, targets
+from dqn_tui.cli.arguments import Parser, path
 from dqn_tui.cli.options import agreed, given, on_terminal
 from dqn_tui.config import importing, plugins, presets
+from dqn_tui.config.settings import RESUMABLE
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import Command, State, Verb
 from dqn_tui.text import streams, units
@@ -20,6 +22,24 @@ from dqn_tui.text.errors import UserError
 if TYPE_CHECKING:
     from dqn_tui.runs.launch import Claim
     from dqn_tui.sweeps.directory import Sweep
+
+
+def add_options(parser: Parser, command: str) -> None:
+    if command in ("runs", "games", "bench"):
+        parser.add_json()
+    else:
+        parser.add_run("the newest" if command in ("attach", "resume") else "the one that is live")
+    if command == "runs":
+        parser.add_argument(
+            "folder", nargs="?", type=path, default="runs", metavar="DIR", help="(default: runs)"
+        )
+    if command in ("attach", "resume"):
+        parser.add_display()
+    if command == "resume":
+        parser.add_settings(RESUMABLE, default=False)
+    if command == "bench":
+        parser.add_game()
+        parser.add_settings(("game", "preset", "envs", "device", "precision", "compile", "threads"))
 
 
 def train(options: Namespace) -> int:

@@ -9,8 +9,10 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from dqn_tui.cli import output
+from dqn_tui.cli.arguments import Parser, path
 from dqn_tui.cli.options import given, on_terminal
 from dqn_tui.config import extras, footprint, plugins
+from dqn_tui.config.fields import Field
 from dqn_tui.config.processes import Process
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
@@ -18,6 +20,29 @@ from dqn_tui.text.errors import UserError
 if TYPE_CHECKING:
     from dqn_tui.sweeps.directory import Plan, Sweep
     from dqn_tui.sweeps.grid import Cell
+
+
+_JOBS = Field("jobs", int, (), None, "most cells at once (default: as many as fit)", 1, 1024)
+
+
+def add_options(parser: Parser, _: str) -> None:
+    parser.usage = "dqn-tui sweep --games GAME... [options] [settings]\n       dqn-tui sweep DIR"
+    parser.epilog = "Every setting of `dqn-tui --help` is also taken, and goes to all the cells."
+    parser.add_argument("folder", nargs="?", type=path, metavar="DIR", help="a sweep to show and continue")
+    for flag, metavar, text in (
+        ("--games", "GAME", "games, nature49 or atari57"),
+        ("--seeds", "N", "seeds, or ranges such as 0-4 (default 0)"),
+        ("--presets", "NAME", "agents (default nature)"),
+        ("--vary", "SETTING=A,B", "values of any setting"),
+    ):
+        parser.add_argument(flag, nargs="+", action="extend", default=[], metavar=metavar, help=text)
+    parser.add_argument("--ablation", action="store_true", help="the paper's replay × target grid")
+    parser.add_argument("--dir", type=path, metavar="DIR", help="where it is kept (default: in ./sweeps)")
+    parser.add_setting(_JOBS, default=False)
+    parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster: HOST:PORT or auto")
+    parser.add_argument("--dry-run", action="store_true", help="list the cells and their needs")
+    parser.add_display()
+    parser.add_settings(("steps", "device", "threads"))
 
 
 def _cells(options: Namespace) -> list[Cell] | None:
