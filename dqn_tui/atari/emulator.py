@@ -7,7 +7,7 @@ import ale_py
 import numpy as np
 from numpy.typing import NDArray
 
-from dqn_tui.atari import console
+from dqn_tui.atari import console, rooms
 from dqn_tui.atari.console import SCORE_WRAP
 from dqn_tui.atari.flicker import Afterglow
 from dqn_tui.atari.protocol import Protocol
@@ -98,26 +98,38 @@ class ColourTwin:
         single = ale_py.ALEInterface()
         single.loadROM(str(console.rom(game)))
         height, width = single.getScreenDims()
-        self._frame_skip = protocol.frame_skip
+        self._game, self._protocol = game, protocol
         view = {"img_height": height, "img_width": width, "grayscale": False, "maxpool": False}
         self._env = console.make(game, protocol, 1, 1, stack_num=1, frameskip=1, **view)
 
     def reset(self, entropy: Sequence[int]) -> NDArray[np.uint8]:
         """The first screen, twice: [2, height, 160, 3]."""
-        screens: Any = self._env.reset(seed=_seeds(entropy, 1))[0]
+        screens: Any
+        screens, info = self._env.reset(seed=(seeds := _seeds(entropy, 1)))
+        self._rooms = rooms.Rooms(self._protocol, int(seeds[0])) if self._game == rooms.GAME else None
+        return self._new_game(screens, info)
+
+    @property
+    def rooms_reached(self) -> tuple[int, ...]:
+        return self._rooms.reached if self._rooms else ()
+
+    def _new_game(self, screens: NDArray[np.uint8], info: dict[str, Any]) -> NDArray[np.uint8]:
+        if self._rooms:
+            self._rooms.new_game(noops=int(info["episode_frame_number"][0]))
         self._afterglow, self._ended = Afterglow(screens[0, 0]), False
         return self._afterglow.screens()
 
     def step(self, actions: NDArray[np.int64]) -> NDArray[np.uint8]:
         """The step's last two frames, as `Afterglow` gives them: [2, height, 160, 3]."""
-        restarting = self._ended
-        for _ in range(self._frame_skip):
+        if self._ended:
+            screens, *_, info = self._env.step(actions)
+            return self._new_game(screens, info)
+        for _ in range(self._protocol.frame_skip):
             screens, _, game_over, cut, _ = self._env.step(actions)
-            self._ended = bool(game_over[0] or cut[0])
-            if restarting:
-                self._afterglow = Afterglow(screens[0, 0])
-                break
             self._afterglow.add(screens[0, 0])
+            if self._rooms:
+                self._rooms.play_frame(int(actions[0]))
+            self._ended = bool(game_over[0] or cut[0])
             if self._ended:
                 break
         return self._afterglow.screens()
