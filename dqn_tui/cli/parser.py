@@ -18,6 +18,10 @@ COMMANDS = {
     "attach": "open the dashboard on a run or a sweep, live or not",
     "resume": "continue a run, or a sweep, from its last checkpoint",
     "runs": "list runs with their state, step, speed and score",
+    "compare": "lay the curves of runs over each other",
+    "doctor": "say whether a run is working, or check this machine",
+    "fork": "start a new run from another, with some settings changed",
+    "clean": "show what runs take on disk, and free some of it",
     "pause": "pause a live run",
     "unpause": "let a paused run go on",
     "save": "save a checkpoint of a live run, and keep its weights",
@@ -27,9 +31,10 @@ COMMANDS = {
     "play": "play a game yourself, against the paper's scores",
     "record": "write a GIF of an agent playing",
     "embed": "map the states as an agent's last hidden layer sees them",
+    "explain": "walk through one real update, a key at a time",
     "export": "write an agent as one small file of weights",
     "sweep": "train games × seeds × settings, here or on a Ray cluster",
-    "report": "make the paper's tables and figures from a folder of runs",
+    "report": "make tables and figures from runs and sweeps",
     "games": "list the games",
     "bench": "measure how fast this machine trains",
     "help": "show this, or a command's options",
@@ -37,6 +42,7 @@ COMMANDS = {
 # The module that carries each out, where that is not `runs`.
 _FAMILIES = dict.fromkeys(("watch", "play", "record", "embed", "export"), "agents")
 _FAMILIES |= {"eval": "evaluation", "sweep": "sweeps", "report": "report"}
+_FAMILIES |= {command: command for command in ("compare", "doctor", "fork", "clean", "explain")}
 
 
 def _train_parser(code: tuple[Plugin, ...]) -> Parser:
@@ -53,6 +59,8 @@ def _train_parser(code: tuple[Plugin, ...]) -> Parser:
     parser.add_argument(
         "--run-dir", type=path, metavar="DIR", help="where the run is kept (default: in ./runs)"
     )
+    parser.add_argument("--name", metavar="TEXT", help="a label for the run, in lists and charts")
+    parser.add_argument("--from", dest="origin", metavar="AGENT", help="start from these weights")
     parser.add_game()
     parser.add_display()
     parser.add_settings(parser.fields)
