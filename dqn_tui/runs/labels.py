@@ -1,4 +1,4 @@
-"""What a run is called in lists and charts. A label is no setting: it has a file of its own, and can change."""
+"""What a run is called in lists and charts. A label is no setting, so it has a file of its own."""
 
 import contextlib
 import os
