@@ -29,6 +29,27 @@ class State(enum.StrEnum):
         return self in (State.WARMING_UP, State.TRAINING)
 
 
+class Level(enum.StrEnum):
+    TOO_EARLY = "too_early"
+    HEALTHY = "healthy"
+    WARNING = "warning"
+    FAILING = "failing"
+
+    @property
+    def words(self) -> str:
+        return self.replace("_", " ")
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    """Whether a run is working: see health/."""
+
+    level: Level
+    reason: str  # plain words that fit a line of 80 columns beside the level
+
+    def __str__(self) -> str:
+        return f"{self.level.words}: {self.reason}"
+
+
 class Notice(msgspec.Struct, frozen=True):
     time: float  # seconds since 1970, as are all moments here
     text: str
@@ -67,6 +88,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     saved_step: int | None = None
     problem: str = ""  # why it crashed or stalled, or why it cannot save
     notices: tuple[Notice, ...] = ()
+    verdict: Verdict | None = None  # None while it starts, and from releases before 0.3
 
 
 class View(msgspec.Struct, frozen=True, kw_only=True):
