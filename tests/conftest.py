@@ -54,5 +54,5 @@ def workdir(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _own_account(tmp_path_factory, monkeypatch):
-    """No test approves a plug-in for whoever runs the tests."""
+    """Each test begins with no runs on its list, and no approved plug-in."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))

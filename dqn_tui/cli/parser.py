@@ -45,13 +45,36 @@ _FAMILIES |= {"eval": "evaluation", "sweep": "sweeps", "report": "report"}
 _FAMILIES |= {command: command for command in ("compare", "doctor", "fork", "clean", "explain")}
 
 
-def _train_parser(code: tuple[Plugin, ...]) -> Parser:
+_USAGE = """dqn-tui                            the home screen, with all your runs
+       dqn-tui [--game] GAME [options]
+       dqn-tui COMMAND [options]"""
+
+
+def _description() -> str:
     commands = "\n".join(f"  {name:9}{text}" for name, text in COMMANDS.items())
+    return f"{dqn_tui.__doc__}\n\ncommands:\n{commands}"
+
+
+def usage() -> str:
+    """The help, without the settings."""
+    return f"usage: {_USAGE}\n\n{_description()}\n\n`dqn-tui --help` also lists the settings."
+
+
+def _home_options(arguments: Sequence[str]) -> argparse.Namespace | None:
+    """If nothing was given but how to draw."""
+    parser = Parser("train", (), add_help=False)
+    parser.set_defaults(family="home", command="home", display=tuple(arguments))
+    parser.add_render()
+    options, others = parser.parse_known_args(arguments)
+    return None if others else options
+
+
+def _train_parser(code: tuple[Plugin, ...]) -> Parser:
     parser = Parser(
         "train",
         code,
-        usage="dqn-tui [--game] GAME [options]\n       dqn-tui COMMAND [options]",
-        description=f"{dqn_tui.__doc__}\n\ncommands:\n{commands}",
+        usage=_USAGE,
+        description=_description(),
         epilog="A step is one decision of the agent: 4 frames. Counts may be typed as 50M, 250k or 1e6.",
     )
     parser.set_defaults(family="runs")
@@ -96,6 +119,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if arguments and arguments[0] == "help":
         topic = [word for word in arguments[1:2] if word != "help"]
         arguments = [*topic, *arguments[2:], "--help"]
+    if all(word.startswith("--render") for word in arguments[:1]) and (home := _home_options(arguments)):
+        return home
     command, arguments = _split(arguments)
     if command == "train":
         return _train_parser(code).parse(arguments, COMMANDS)

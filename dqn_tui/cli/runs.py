@@ -4,6 +4,7 @@ import functools
 import sys
 import time
 from argparse import Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dqn_tui.atari import games as game_names
@@ -14,7 +15,8 @@ from dqn_tui.cli.arguments import Parser, path
 from dqn_tui.cli.options import agreed, given, on_terminal
 from dqn_tui.config import importing, plugins, presets
 from dqn_tui.config.settings import RESUMABLE
-from dqn_tui.runs.directory import Run
+from dqn_tui.runs import labels, registry
+from dqn_tui.runs.directory import RUNS, Run
 from dqn_tui.runs.messages import Command, State, Verb
 from dqn_tui.text import streams, units
 from dqn_tui.text.errors import UserError
@@ -30,12 +32,14 @@ def add_options(parser: Parser, command: str) -> None:
     else:
         parser.add_run("the newest" if command in ("attach", "resume") else "the one that is live")
     if command == "runs":
+        parser.add_argument("folder", nargs="?", type=path, metavar="DIR", help="(default: runs)")
         parser.add_argument(
-            "folder", nargs="?", type=path, default="runs", metavar="DIR", help="(default: runs)"
+            "--all", action="store_true", help="every run that this account has started, wherever it is"
         )
     if command in ("attach", "resume"):
         parser.add_display()
     if command == "resume":
+        parser.add_argument("--name", metavar="TEXT", help="a new label for the run")
         parser.add_settings(RESUMABLE, default=False)
     if command == "bench":
         parser.add_game()
@@ -52,7 +56,7 @@ def train(options: Namespace) -> int:
         )
     chosen = presets.build(values, options.plugins)
     presets.check_used(options.plugins, [chosen])
-    target, notes = launch.train(chosen, options.run_dir, options.plugins), []
+    target, notes = launch.train(chosen, options.run_dir, options.plugins, options.name), []
     if game_names.is_gymnasium_id(options.typed_game):
         rules = Protocol.of(chosen, chosen.max_game_frames).describe()
         notes.append(f"{options.typed_game} only names the game. The rules are: {rules}.")
@@ -75,10 +79,10 @@ def resume(options: Namespace) -> int:
     if not isinstance(run, Run):
         return _resume_sweep(run, options)
     options.plugins = plugins.authorise(run, run.settings().plugins, options.plugins, run.plugins)
-    changes = given(options)
+    changes, label = given(options), options.name and labels.checked(options.name)
     if "replay_capacity" in changes and not options.headless and on_terminal():
         _confirm_capacity(run, changes, options)
-    target = launch.resume(run, changes, options.plugins)
+    target = launch.labelled(launch.resume(run, changes, options.plugins), label)
     if target is run and run.status().state is State.PAUSED:
         link.send(run, Command("unpause"))
     return _open(target, options)
@@ -103,6 +107,8 @@ def _resume_sweep(sweep: Sweep, options: Namespace) -> int:
 
     if given(options):
         raise UserError(f"{sweep} is a sweep; to change its settings, give them to `dqn-tui sweep`.")
+    if options.name is not None:
+        raise UserError(f"{sweep} is a sweep, which goes by its directory's name; leave out --name.")
     same = parser.parse(["sweep"])
     vars(same).update(vars(options), folder=sweep.path)
     return sweeps.sweep(same)
@@ -110,6 +116,7 @@ def _resume_sweep(sweep: Sweep, options: Namespace) -> int:
 
 def attach(options: Namespace) -> int:
     target = targets.find(options.run)
+    registry.adopt(target.path)
     return _open(target, options) if isinstance(target, Run) else _show_sweep(target, options)
 
 
@@ -188,9 +195,40 @@ def stop(options: Namespace) -> int:
 
 
 def runs(options: Namespace) -> int:
-    rows = [output.describe_run(run, name) for name, run in targets.runs_in(options.folder).items()]
-    output.print_json(rows) if options.json else output.print_runs(rows, options.folder)
+    if options.all and options.folder:
+        raise UserError("--all lists the runs of every folder; leave out either that or the folder.")
+    folder = options.folder or RUNS
+    if options.all:
+        rows = _every_run()
+    else:
+        rows = [output.describe_run(run, name) for name, run in targets.runs_in(folder).items()]
+    if options.json:
+        output.print_json(rows)
+    elif options.all and not rows:
+        print("This account has no runs. Start one with `dqn-tui --game SpaceInvaders`.")
+    else:
+        output.print_runs(rows, folder)
     return 0
+
+
+def _every_run() -> list[output.RunRow]:
+    """The newest first. Only those that have answered the survey are touched by this process."""
+    from dqn_tui.listing.summary import UNREADABLE, as_typed
+    from dqn_tui.listing.survey import ENDED, Survey
+
+    survey, here = Survey(), Path.cwd()
+    with survey.scanning():
+        survey.complete.wait()
+    if survey.ended:
+        raise UserError(f"{ENDED}; `dqn-tui runs DIR` lists one folder.")
+    rows = []
+    for found in sorted(survey.summaries.values(), key=lambda found: -found.started):
+        name = as_typed(found.path, here)
+        if not found.present or found.state == UNREADABLE:
+            rows.append(output.RunRow(name, str(found.path), found.state, problem=found.problem))
+        elif not found.is_sweep:
+            rows.append(output.describe_run(Run(found.path), name))
+    return rows
 
 
 def games(options: Namespace) -> int:

@@ -15,7 +15,7 @@ from dqn_tui.config import plugins, presets
 from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.processes import Process
 from dqn_tui.config.settings import RESUMABLE, Settings
-from dqn_tui.runs import files, link, locks
+from dqn_tui.runs import files, labels, link, locks, registry
 from dqn_tui.runs.directory import FORMAT_VERSION, RUNS, Run, is_remote
 from dqn_tui.runs.messages import State, Status
 from dqn_tui.text import units
@@ -70,6 +70,7 @@ class Claim:
             self.undo()
             fix = "give another --run-dir" if self._new else "put that right, or copy the run elsewhere"
             raise UserError(f"Cannot write to {run} ({error.strerror}); {fix}.") from None
+        registry.add(run.path)
 
     def _lock(self) -> None:
         if (descriptor := locks.take(self.run.lock)) is None:
@@ -90,7 +91,12 @@ class Claim:
             run = self.run
             folders = (run.checkpoints, run.replay, run.events, run.plugins)
             own = (run.config, run.status_file, run.log, run.metrics, run.metrics_copy, run.lock)
-            for path in (*own, *(path for folder in folders for path in folder.glob("*"))):
+            registry.forget(run.path.resolve())
+            for path in (
+                *own,
+                run.path / labels.FILE,
+                *(path for folder in folders for path in folder.glob("*")),
+            ):
                 with contextlib.suppress(OSError):
                     files.remove(path, files.Reason.UNTRAINED)
             for folder in (*folders, *self._made):
@@ -104,11 +110,29 @@ class Claim:
         return process
 
 
-def train(settings: Settings, run_dir: Path | None, code: tuple[Plugin, ...] = ()) -> Claim | Run:
+def train(
+    settings: Settings, run_dir: Path | None, code: tuple[Plugin, ...] = (), label: str | None = None
+) -> Claim | Run:
     """A claim on the directory to train in, or the run that is already training with these settings."""
-    if run_dir is None:
-        return _new_or_alive(settings, code)
-    run = Run(run_dir)
+    label = label and labels.checked(label)
+    target = _new_or_alive(settings, code, label) if run_dir is None else _at(Run(run_dir), settings, code)
+    return labelled(target, label)
+
+
+def labelled(target: Claim | Run, label: str | None) -> Claim | Run:
+    """The same, with this label if there is one. It has been through `labels.checked`."""
+    run = target.run if isinstance(target, Claim) else target
+    try:
+        if label is not None and label != labels.given(run):
+            labels.write(run, label)
+    except OSError as error:
+        if isinstance(target, Claim):
+            target.undo()
+        raise UserError(f"Cannot write to {run} ({error.strerror}); leave out --name.") from None
+    return target
+
+
+def _at(run: Run, settings: Settings, code: tuple[Plugin, ...]) -> Claim | Run:
     if not run.exists():
         if not _is_free(run):
             raise UserError(f"{run} is taken by something that is not a run; give an empty or new --run-dir.")
@@ -171,11 +195,12 @@ def usual_name(settings: Settings) -> str:
     return f"{settings.game}-{settings.preset}-{settings.seed}"
 
 
-def _new_or_alive(settings: Settings, code: tuple[Plugin, ...]) -> Claim | Run:
+def _new_or_alive(settings: Settings, code: tuple[Plugin, ...], label: str | None) -> Claim | Run:
     name = usual_name(settings)
     for run in map(Run, RUNS.glob(f"{name}*")):
         with contextlib.suppress(UserError):  # a run that cannot be read is not the one being asked for
-            if run.exists() and run.status().state.alive and run.settings() == settings:
+            same = run.exists() and run.status().state.alive and run.settings() == settings
+            if same and label in (None, labels.given(run)):
                 return run
     suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
     return Claim(

@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -14,14 +14,14 @@ import msgspec
 from dqn_tui.config import plugins, presets
 from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.settings import RESUMABLE, PluginHashes
-from dqn_tui.runs import files, final_evaluation, link, locks, migration
+from dqn_tui.runs import files, final_evaluation, link, locks, migration, registry
 from dqn_tui.runs.anchor import Directory, Inside
 from dqn_tui.runs.directory import FORMAT_VERSION, Run, all_runs, refuse_newer
 from dqn_tui.runs.messages import State, Status
 from dqn_tui.sweeps.grid import Cell
 from dqn_tui.text.errors import Damaged, UserError
 
-SWEEPS, PLUGINS = Path("sweeps"), "plugins"
+SWEEPS, PLUGINS = registry.SWEEPS, "plugins"
 QUEUED, RUNNING, SCORING, DONE, FAILED, STOPPED = "QUEUED", "RUNNING", "SCORING", "DONE", "FAILED", "STOPPED"
 _FULL_BYTES = 1_000_000  # a disk with less room than this takes no checkpoint
 _STALE_SECONDS = 3  # a trainer stores its status every second
@@ -89,10 +89,19 @@ class Overview(NamedTuple):
         ]
 
 
+def _status(run: Run) -> Status:
+    """From its trainer if the file stands still, as it does on a full disk."""
+    status = run.status()
+    if not status.state.alive or time.time() - status.heartbeat < _STALE_SECONDS:
+        return status
+    with contextlib.closing(link.Follower(run, pictures=False)) as follower:
+        return follower.next().status
+
+
 class Sweep(Directory):
     """Once its plan has been read or stored, it follows its directory through any rename."""
 
-    plan_file, lock, log = Inside("sweep.json"), Inside("sweep.lock"), Inside("sweep.log")
+    plan_file, lock, log = Inside(registry.SWEEP_PLAN), Inside("sweep.lock"), Inside("sweep.log")
     outcomes_file, stop_file, plugins = Inside("outcomes.json"), Inside("stop"), Inside(PLUGINS)
 
     def __init__(self, path: Path) -> None:
@@ -102,7 +111,7 @@ class Sweep(Directory):
         self.outcomes: Outcomes | None = None  # in the process that runs it, for which no disk need have room
 
     def exists(self) -> bool:
-        return os.path.isfile(self.plan_file)  # noqa: PTH113
+        return registry.is_sweep(self.path)
 
     def is_alive(self) -> bool:
         return locks.is_held(self.lock)
@@ -168,6 +177,7 @@ class Sweep(Directory):
             plugins.approve(code)
         except OSError as error:
             raise UserError(f"Cannot write to {self} ({error.strerror}); give another --dir.") from None
+        registry.add(self.path)
         self._plan, self._done = plan, {}
         return descriptor
 
@@ -189,11 +199,11 @@ class Sweep(Directory):
                 self._done[cell.name] = Row(cell, DONE, found.trained_steps, score=found.mean)
         return self._done.get(cell.name)
 
-    def overview(self) -> Overview:
+    def overview(self, status_of: Callable[[Run], Status] = _status) -> Overview:
         alive = self.is_alive()  # first: the files are final once the lock is free
         outcomes = self.outcomes or self._stored_outcomes()
         rows = tuple(
-            self.done(cell) or self._unfinished(cell, alive, outcomes.ended.get(cell.name))
+            self.done(cell) or self._unfinished(cell, alive, outcomes.ended.get(cell.name), status_of)
             for cell in self.plan().cells
         )
         disk_problem = self._disk_problem() if any(row.state != DONE for row in rows) else ""
@@ -212,11 +222,13 @@ class Sweep(Directory):
                 return f"The disk that holds {self} is full; free some space."
         return ""
 
-    def _unfinished(self, cell: Cell, sweep_alive: bool, outcome: str | None) -> Row:
+    def _unfinished(
+        self, cell: Cell, sweep_alive: bool, outcome: str | None, status_of: Callable[[Run], Status]
+    ) -> Row:
         resting = FAILED if outcome else QUEUED if sweep_alive and outcome is None else STOPPED
         run = self.run(cell)
         try:
-            status = _status(run) if run.exists() else None
+            status = status_of(run) if run.exists() else None
         except UserError as error:
             return Row(cell, FAILED, problem=str(error))
         if status is None:
@@ -226,15 +238,6 @@ class Sweep(Directory):
             return Row(cell, status.state, status.step, speed, status.score, status.problem)
         scoring = resting == QUEUED and status.state is State.FINISHED and status.step >= cell.settings.steps
         return Row(cell, SCORING if scoring else resting, status.step, 0, status.score, outcome or "")
-
-
-def _status(run: Run) -> Status:
-    """From its trainer if the file stands still, as it does on a full disk."""
-    status = run.status()
-    if not status.state.alive or time.time() - status.heartbeat < _STALE_SECONDS:
-        return status
-    with contextlib.closing(link.Follower(run, pictures=False)) as follower:
-        return follower.next().status
 
 
 def find(typed: Path) -> Sweep | None:

@@ -4,25 +4,25 @@ import contextlib
 import signal
 import subprocess
 import sys
+from typing import TYPE_CHECKING
 
 from dqn_tui.config.settings import Settings
 from dqn_tui.runs import link
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.launch import REFUSED, Claim
 from dqn_tui.runs.messages import State, Status
-from dqn_tui.sweeps import progress
-from dqn_tui.sweeps.directory import Sweep
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
-from dqn_tui.ui.apps.dashboard import Dashboard
-from dqn_tui.ui.apps.sweep import SweepScreen
-from dqn_tui.ui.feed import Feed
-from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.terminal import hang_up
-from dqn_tui.ui.viewer import Viewer
+
+if TYPE_CHECKING:  # a screen is imported when it is opened, so that no other waits for it
+    from dqn_tui.sweeps.directory import Sweep
+    from dqn_tui.ui.apps.dashboard import Dashboard
+    from dqn_tui.ui.panels.game import Mode
+    from dqn_tui.ui.terminal.app import TerminalApp
 
 
-def run_app(app: Viewer) -> int:
+def run_app(app: TerminalApp) -> int:
     hang_up.watch()
     signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.action_leave))
     status = app.take_terminal()
@@ -71,6 +71,9 @@ def open_dashboard(
     claim: Claim | None,
     trainer: subprocess.Popen[bytes] | None,
 ) -> int:
+    from dqn_tui.ui.apps.dashboard import Dashboard
+    from dqn_tui.ui.feed import Feed
+
     def refused() -> bool:
         return trainer is not None and trainer.poll() == REFUSED
 
@@ -92,6 +95,11 @@ def open_dashboard(
 
 def open_sweep(sweep: Sweep, mode: Mode) -> None:
     """Its table, and the dashboard of each cell that is opened from there. Exits if a screen crashes."""
+    from dqn_tui.sweeps import progress
+    from dqn_tui.ui.apps.dashboard import Dashboard
+    from dqn_tui.ui.apps.sweep import SweepScreen
+    from dqn_tui.ui.feed import Feed
+
     screen = SweepScreen(sweep, mode)
     while not (status := run_app(screen)) and screen.opened:
         run = sweep.run(screen.opened)
