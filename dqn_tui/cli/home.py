@@ -1,5 +1,7 @@
 """Bare `dqn-tui`: the home screen, and the commands that are chosen there."""
 
+import contextlib
+import gc
 import signal
 import subprocess
 import sys
@@ -19,18 +21,23 @@ def home(options: Namespace) -> int:
     if not on_terminal():
         print(parser.usage())
         return 0
-    survey, here, view = Survey(), Path.cwd(), None
-    while True:
-        with survey.scanning():  # first, so that the runs are read while Textual loads
-            from dqn_tui.ui import session
-            from dqn_tui.ui.home.app import Home
-            from dqn_tui.ui.home.view import View
+    with contextlib.closing(Survey()) as survey:
+        survey.start()  # first, so that the runs are read while Textual loads
+        gc.disable()  # modules are no garbage, and looking through them would delay the start and the keys
+        from dqn_tui.ui import session
+        from dqn_tui.ui.home.app import Home
+        from dqn_tui.ui.home.view import View
 
-            view = view or View(here, options.display)
+        gc.freeze()
+        gc.enable()
+        view = View(Path.cwd(), options.display)
+        while True:
             screen = Home(survey, view, plain=options.render == "ascii")
             if (status := session.run_app(screen)) or not screen.request:
                 return status
-        view.refused = screen.request if _carry_out(screen.request) == 2 else None
+            survey.close()
+            view.refused = screen.request if _carry_out(screen.request) == 2 else None
+            survey.start()
 
 
 def _carry_out(request: Request) -> int:

@@ -1,5 +1,6 @@
 """The commands that train and manage runs. Each takes the parsed options and gives the exit status."""
 
+import contextlib
 import functools
 import sys
 import time
@@ -216,8 +217,9 @@ def _every_run() -> list[output.RunRow]:
     from dqn_tui.listing.summary import UNREADABLE, as_typed
     from dqn_tui.listing.survey import ENDED, Survey
 
-    survey, here = Survey(), Path.cwd()
-    with survey.scanning():
+    here = Path.cwd()
+    with contextlib.closing(Survey()) as survey:
+        survey.start()
         survey.complete.wait()
     if survey.ended:
         raise UserError(f"{ENDED}; `dqn-tui runs DIR` lists one folder.")

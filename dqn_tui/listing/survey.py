@@ -4,7 +4,7 @@ import contextlib
 import os
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -22,13 +22,13 @@ class Survey:
         self.summaries: Mapping[Path, Summary] = {}
         self.complete = threading.Event()  # every place has answered, or has had its time
         self.ended = False  # the scanner has died or is stuck, so the summaries are no longer fresh
+        self._scanner: subprocess.Popen[bytes] | None = None
 
-    @contextlib.contextmanager
-    def scanning(self) -> Iterator[None]:
+    def start(self) -> None:
         """What an earlier scanner found stays until this one has gone round."""
         ours, theirs = os.pipe()
         nowhere = subprocess.DEVNULL  # a scanner that cannot end must not hold a pipeline or a login open
-        scanner = subprocess.Popen(
+        self._scanner = subprocess.Popen(
             Process.SCANNER.command(str(theirs)),
             stdin=nowhere,
             stdout=nowhere,
@@ -37,19 +37,19 @@ class Survey:
             start_new_session=True,
         )
         os.close(theirs)
-        self.ended, dismissed = False, threading.Event()
-        threading.Thread(target=self._follow, args=(ours, scanner, dismissed), daemon=True).start()
-        try:
-            yield
-        finally:
-            dismissed.set()
+        self.ended = False
+        threading.Thread(target=self._follow, args=(ours, self._scanner), daemon=True).start()
+
+    def close(self) -> None:
+        scanner, self._scanner = self._scanner, None
+        if scanner:
             scanner.kill()
 
-    def _follow(self, descriptor: int, scanner: subprocess.Popen[bytes], dismissed: threading.Event) -> None:
+    def _follow(self, descriptor: int, scanner: subprocess.Popen[bytes]) -> None:
         fresh: dict[Path, Summary | None] = {}
         earlier = dict(self.summaries)
         with Connection(descriptor, writable=False) as connection, contextlib.suppress(EOFError, OSError):
-            while connection.poll(_SILENCE_SECONDS) and not dismissed.is_set():
+            while connection.poll(_SILENCE_SECONDS) and scanner is self._scanner:
                 update: Update = connection.recv()
                 if update.changed or (earlier and update.complete):
                     fresh |= update.changed
@@ -57,7 +57,7 @@ class Survey:
                     self.summaries = {path: found for path, found in (earlier | fresh).items() if found}
                 if update.complete:
                     self.complete.set()
-        if not dismissed.is_set():
+        if scanner is self._scanner:
             self.ended = True
             self.complete.set()
         scanner.wait()

@@ -44,7 +44,9 @@ class Home(TerminalApp):
         for key, action in (
             *((action.key, f"command('{action.verb}')") for action in ACTIONS.values() if action.key),
             *((key, action) for key, action, _ in words.OWN_ACTIONS),
-            *(("down,j", "move(1)"), ("up,k", "move(-1)"), ("left", "fold(True)"), ("right", "fold(False)")),
+            *(("down,j", "move(1)"), ("pagedown", "move(0, 1)"), ("end", "move(1_000_000)")),
+            *(("up,k", "move(-1)"), ("pageup", "move(0, -1)"), ("home", "move(-1_000_000)")),
+            *(("left", "fold(True)"), ("right", "fold(False)")),
             *(("?", "help"), ("escape", "escape"), ("q", "back_out"), ("ctrl+c,ctrl+q", "leave")),
         )
     ]
@@ -73,7 +75,6 @@ class Home(TerminalApp):
     def on_mount(self) -> None:
         self.report_mouse(False)
         self._help.border_title, self._help.border_subtitle = "Help", "escape closes"
-        self.set_focus(self._table)
         self.tick()
         self.set_interval(_TICK_SECONDS, self.tick)
         if (refused := self._view.refused) and refused.options:
@@ -92,7 +93,7 @@ class Home(TerminalApp):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """While something is being typed, keys are letters."""
-        if self.leaving:
+        if self.leaving or action in ("focus_next", "focus_previous"):
             return False
         typing = len(self.screen_stack) > 1 or isinstance(self.focused, Field)
         if self._help.display:
@@ -115,8 +116,6 @@ class Home(TerminalApp):
         rows = view.rows(survey.summaries)
         new_here = not rows and not view.filter and survey.complete.is_set() and not survey.ended
         self._welcome.display, table.display = new_here, not new_here
-        if not isinstance(self.focused, Field):
-            self._focus_list()
         table.show(rows, self.size.width, view.go_to)
         view.go_to = None
         self._show_words()
@@ -143,13 +142,10 @@ class Home(TerminalApp):
         """From any thread."""
         self._notice = (units.printable(text), time.monotonic() + seconds)
 
-    def _focus_list(self) -> None:
-        self._table.screen.set_focus(self._welcome.table if self._welcome.display else self._table, False)
-
-    def action_move(self, rows: int) -> None:
+    def action_move(self, rows: int, pages: int = 0) -> None:
         table = self._welcome.table if self._welcome.display else self._table
-        table.move_cursor(row=table.cursor_row + rows)
         self._notice = ("", 0)
+        table.move_cursor(row=table.cursor_row + rows + pages * (table.size.height - 1))
 
     def on_data_table_row_highlighted(self, event: DataTable.RowHighlighted) -> None:
         self._show_words()
@@ -182,7 +178,7 @@ class Home(TerminalApp):
         self.tick()
 
     def _run(self, request: Request | None) -> None:
-        self._focus_list()
+        self.set_focus(None)
         if request and request.words[0] == "stop":
             self.say(f"$ {request} …", 600)
             threading.Thread(target=self._run_aside, args=(request,), daemon=True).start()
@@ -252,7 +248,7 @@ class Home(TerminalApp):
             self.action_move(1 if key == "down" else -1)
         elif key in ("enter", "escape", "tab"):
             self._filter.display = bool(self._filter.value)
-            self._focus_list()
+            self.set_focus(None)
         return key in ("up", "down", "enter", "escape", "tab")
 
     def action_help(self) -> None:

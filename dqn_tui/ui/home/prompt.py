@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from rich.segment import Segment, Segments
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
@@ -38,6 +39,17 @@ class Field(Input):
             self._changed()
 
 
+class Menu(DataTable[Segments], can_focus=False):
+    def __init__(self) -> None:
+        super().__init__(show_header=False, cursor_type="row")
+
+    def offer(self, choices: Sequence[Choice]) -> None:
+        self.clear(columns=True).add_column("", width=self.app.size.width)
+        indent = max((len(choice.name) for choice in choices), default=0) + 2
+        for name, note, _ in choices:
+            self.add_row(Segments([Segment(name.ljust(indent)), Segment(note, look.QUIET)]))
+
+
 class Prompt(Vertical):
     """Part of the one screen: pushing another would send the whole terminal again, over any slow link."""
 
@@ -47,8 +59,7 @@ class Prompt(Vertical):
         self._steps: list[Step] = []
         self._choices: Sequence[Choice] = ()
         self._field, self._command = Field(self._press, self._narrow), Static()
-        self._list = DataTable[Text](show_header=False, cursor_type="row")
-        self._list.can_focus = self.display = False
+        self._list, self.display = Menu(), False
 
     def compose(self) -> ComposeResult:
         yield from (self._list, self._command, self._field)
@@ -69,10 +80,7 @@ class Prompt(Vertical):
             return
         choices = self._steps[-1].choices(self._field.value)
         if self._steps[-1].listed and choices != self._choices:
-            self._list.clear(columns=True).add_column("", width=self.app.size.width - 6)
-            indent = max((len(choice.name) for choice in choices), default=0) + 2
-            for name, note, _ in choices:
-                self._list.add_row(Text.assemble(name.ljust(indent), (note, look.QUIET)))
+            self._list.offer(choices)
         self._choices = choices
         self._show_command()
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions
 from rich.segment import Segment
 from rich.style import Style
-from textual.binding import Binding, BindingType
 from textual.widgets import DataTable
 
 from dqn_tui.listing.summary import READING, TREND_POINTS, UNREACHABLE, UNREADABLE, Summary
@@ -21,8 +20,11 @@ from dqn_tui.ui.home.view import Row, name_of
 
 _STATES: dict[str, Style] = {
     **{str(state): style for state, style in look.STATES.items()},
-    "RUNNING": look.GREEN, "DONE": look.BLUE, "FAILED": look.RED,  # of a sweep
-    UNREACHABLE: look.AMBER, UNREADABLE: look.RED,
+    "RUNNING": look.GREEN,
+    "DONE": look.BLUE,
+    "FAILED": look.RED,  # of a sweep
+    UNREACHABLE: look.AMBER,
+    UNREADABLE: look.RED,
 }
 LEVELS = {
     Level.TOO_EARLY: look.QUIET,
@@ -111,8 +113,8 @@ class _Line(NamedTuple):
             yield from _aligned(*_cell(self.row, column), column)
 
 
-class RunTable(DataTable[_Line]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("home", "scroll_top"), Binding("end", "scroll_bottom")]
+class RunTable(DataTable[_Line], can_focus=False):
+    """The app moves its cursor. A table that gains or loses the focus draws every row again."""
 
     def __init__(self) -> None:
         super().__init__(cursor_type="row", cell_padding=0)

@@ -3,11 +3,12 @@
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
-from textual.widgets import DataTable, Static
+from textual.widgets import Static
 
 from dqn_tui.ui import look
 from dqn_tui.ui.home import steps
 from dqn_tui.ui.home.actions import Request
+from dqn_tui.ui.home.prompt import Menu
 from dqn_tui.ui.home.steps import Choice
 
 
@@ -29,7 +30,7 @@ class Welcome(Vertical):
                 "Play Breakout yourself", "", Request(("play", "--game", "Breakout", *display), prints=True)
             ),
         ]
-        self.table = DataTable[Text](show_header=False, cursor_type="row")
+        self.table = Menu()
 
     @property
     def request(self) -> Request:
@@ -42,5 +43,4 @@ class Welcome(Vertical):
         yield Static(Text.assemble("Or press ", ("n", look.BLUE + look.STRONG), " to train on any game."))
 
     def on_mount(self) -> None:
-        self.table.add_column("")
-        self.table.add_rows([Text(choice.name)] for choice in self._choices)
+        self.table.offer(self._choices)
