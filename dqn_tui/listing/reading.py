@@ -121,7 +121,7 @@ def trend(games: Sequence[metrics.Episode]) -> tuple[float, ...]:
     That range counts as at least four times the usual gap between a game and its stretch's mean. So the
     noise of an agent that learns nothing stays flat.
     """
-    if len(games) < 2:
+    if len(games) < 4:
         return ()
     points = min(TREND_POINTS, len(games) // 2)
     stretches: defaultdict[int, list[float]] = defaultdict(list)

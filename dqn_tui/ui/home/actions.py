@@ -52,7 +52,7 @@ ACTIONS = {
             "attach", "enter", "open the dashboard of a run, or the table of a sweep", "", True, False, True
         ),
         Action("resume", "r", "go on training from the last checkpoint", "--steps 100M", True, False, True),
-        Action("stop", "s", "save and stop", takes_sweep=True),
+        Action("stop", "s", "save a checkpoint, and end the training", takes_sweep=True),
         Action("watch", "w", "watch its agent play", "--epsilon 0", takes_render=True),
         Action("compare", "c", "lay the curves of the marked runs over each other", "", True, True),
         Action("doctor", "d", "say whether it is working, with the evidence", prints=True),

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.filter import LineFilter
@@ -61,6 +62,7 @@ class Home(TerminalApp):
         self._notice: tuple[str, float] = ("", 0)  # and when it goes
         self._table, self._welcome, self._prompt = RunTable(), Welcome(view.display), Prompt(self._run)
         self._filter = Field(self._press_in_filter, self._narrow)
+        self._filter_line = self._filter.after("/")
         self._heading, self._details, self._keys, self._help = (
             Static(id=name) for name in ("heading", "details", "keys", "help")
         )
@@ -68,8 +70,8 @@ class Home(TerminalApp):
     def compose(self) -> ComposeResult:
         self._welcome.display = self._help.display = False
         self._filter.placeholder, self._filter.value = "words of a name, game or state", self._view.filter
-        self._filter.display = bool(self._view.filter)
-        yield from (self._heading, self._table, self._welcome, self._filter, self._details, self._keys)
+        self._filter_line.display = bool(self._view.filter)
+        yield from (self._heading, self._table, self._welcome, self._filter_line, self._details, self._keys)
         yield from (self._prompt, self._help)
 
     def on_mount(self) -> None:
@@ -100,6 +102,13 @@ class Home(TerminalApp):
             return action in ("help", "escape", "back_out", "leave")
         return action == "leave" or not typing
 
+    async def on_event(self, event: events.Event) -> None:
+        """A key may close a field, and the next must then find it closed."""
+        field = self.focused if isinstance(event, events.Key) and not event.is_forwarded else None
+        await super().on_event(event)
+        if isinstance(field, Field):
+            await field.caught_up()
+
     def tick(self) -> None:
         """Show what has changed without a key."""
         if self._plain != (plain := self._ascii or not self.unicode):
@@ -125,6 +134,8 @@ class Home(TerminalApp):
         place = f"{view.order} · {self._table.cursor_row + 1:,} of {len(self._table.shown):,}" if row else ""
         self._heading.update(words.heading(self._survey.summaries.values(), place, width), layout=False)
         hints = words.hints(row, len(self._marked()))
+        if self.focused is self._filter:
+            hints = [("enter", "Keep the filter"), ("escape", "Drop it")]
         if self._welcome.display:
             last, hints = command_line(self._welcome.request), [("↑ ↓", "Choose"), ("enter", "Go"), *hints]
         elif row and not objection(ACTIONS["attach"], row.summary):
@@ -233,8 +244,9 @@ class Home(TerminalApp):
         self._show_rows()
 
     def action_filter(self) -> None:
-        self._filter.display = True
+        self._filter_line.display = True
         self.set_focus(self._filter)
+        self._show_words()
 
     def _narrow(self) -> None:
         self._view.filter = self._filter.value
@@ -247,8 +259,9 @@ class Home(TerminalApp):
         if key in ("up", "down"):
             self.action_move(1 if key == "down" else -1)
         elif key in ("enter", "escape", "tab"):
-            self._filter.display = bool(self._filter.value)
+            self._filter_line.display = bool(self._filter.value)
             self.set_focus(None)
+            self._show_words()
         return key in ("up", "down", "enter", "escape", "tab")
 
     def action_help(self) -> None:

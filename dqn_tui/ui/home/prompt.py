@@ -1,12 +1,13 @@
 """The box that asks a `Step`'s question, and shows the command that enter will run."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 
 from rich.segment import Segment, Segments
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
-from textual.containers import Vertical
+from textual.containers import Horizontal, Vertical
 from textual.widgets import DataTable, Input, Static
 
 from dqn_tui.ui import look
@@ -30,9 +31,21 @@ class Field(Input):
         self.cursor_blink = False
 
     def on_key(self, event: events.Key) -> None:
-        if self._press(event.key):
-            event.stop()
-            event.prevent_default()
+        if event.key == "backspace":  # whose binding would wait behind the letters that follow it
+            self.action_delete_left()
+        elif not self._press(event.key):
+            return
+        event.stop()
+        event.prevent_default()
+
+    async def caught_up(self) -> None:
+        """Returns once it has dealt with the keys that it has been sent."""
+        done = asyncio.Event()
+        if self.call_later(done.set):
+            await done.wait()
+
+    def after(self, sign: str) -> Horizontal:
+        return Horizontal(Static(Text(sign, look.BLUE + look.STRONG)), self, classes="field")
 
     def watch_value(self) -> None:
         if self.is_mounted:
@@ -62,7 +75,7 @@ class Prompt(Vertical):
         self._list, self.display = Menu(), False
 
     def compose(self) -> ComposeResult:
-        yield from (self._list, self._command, self._field)
+        yield from (self._list, self._command, self._field.after(">"))
 
     def ask(self, step: Step) -> None:
         self._steps.append(step)

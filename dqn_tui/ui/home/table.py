@@ -44,12 +44,12 @@ class Column(NamedTuple):
 def columns_for(width: int) -> tuple[Column, ...]:
     wide = width >= _WIDE
     others = (
-        *([Column("GAME", 16), Column("PRESET", 7)] if wide else []),
+        *([Column("GAME", 17), Column("PRESET", 8)] if wide else []),
         Column("STATE", 11),
         Column("VERDICT", 9),
         Column("STEP", 13 if wide else 7, right=True),
-        *([Column("STEPS/S", 7, right=True)] if wide else []),
-        Column("SCORE", 7, right=True),
+        *([Column("STEPS/S", 8, right=True)] if wide else []),
+        Column("SCORE", 8 if wide else 7, right=True),
         Column(" TREND", 1 + (TREND_POINTS if width >= 100 else TREND_POINTS // 2)),
     )
     spare = width - _MARK - sum(column.width + 1 for column in others) - 1
@@ -59,7 +59,8 @@ def columns_for(width: int) -> tuple[Column, ...]:
 def _sparkline(trend: Sequence[float], width: int) -> str:
     count = min(width, len(trend))
     shares = (trend[round(index * (len(trend) - 1) / max(1, count - 1))] for index in range(count))
-    return "".join(SPARKS[round(share * (len(SPARKS) - 1))] for share in shares)
+    tallest = len(SPARKS) - 2  # a whole block would run into the row above
+    return "".join(SPARKS[round(share * tallest)] for share in shares)
 
 
 def _progress(found: Summary, width: int) -> str:

@@ -30,7 +30,7 @@ class Row(NamedTuple):
     summary: Summary
     marked: bool = False
     in_sweep: bool = False
-    folded: bool | None = None  # of a sweep
+    folded: bool | None = None  # of a sweep that has its runs under it
 
 
 def name_of(found: Summary) -> str:
@@ -92,7 +92,9 @@ class View:
             if not found.is_sweep:
                 rows += [Row(found, found.path in marked)] if self._matches(found) else []
             elif self._matches(found := _with_verdict(found, runs := runs_of[found.path])):
-                folded = not nested or self.folded.get(found.path, found.total > _UNFOLDED_RUNS)
+                folded = self.folded.get(found.path, found.total > _UNFOLDED_RUNS) if nested else None
                 rows.append(Row(found, found.path in marked, folded=folded))
-                rows += (Row(run, run.path in marked, True) for run in runs if not folded)
+                if folded is False:
+                    runs.sort(key=lambda run: (not run.alive, name_of(run)))
+                    rows += (Row(run, run.path in marked, in_sweep=True) for run in runs)
         return rows
