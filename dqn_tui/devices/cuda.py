@@ -97,6 +97,11 @@ def least_used() -> int:
     return min(range(count), key=use) if count > 1 else 0
 
 
+def generator(device: torch.device) -> torch.Generator:
+    """The one that PyTorch draws from on this GPU."""
+    return torch.cuda.default_generators[device.index]
+
+
 def pinned_bytes(count: int) -> Tensor:
     return torch.empty(count, dtype=torch.uint8, pin_memory=True)
 

@@ -29,7 +29,7 @@ class Loop:
 
     def start(self, emulator: Emulator) -> None:
         """Begin the games, and with them the first preprocessed sequence φ₁."""
-        self._emulator = emulator
+        self.emulator = emulator
         first = emulator.reset(Stream.GAMES.entropy(self.settings.seed, self.step))
         self._observe(first, np.zeros(emulator.count, np.int64))
 
@@ -42,7 +42,7 @@ class Loop:
         actions, _ = agent.explorer.choose(q_values, self.step, new_games, self.exploration_rng)
 
         # Execute aₜ in the emulator, observe the reward rₜ and the next screen, and preprocess φₜ₊₁.
-        now = self._emulator.step(actions)
+        now = self.emulator.step(actions)
 
         # Store the transition (φₜ, aₜ, rₜ, φₜ₊₁) in D.
         self._observe(now, actions)

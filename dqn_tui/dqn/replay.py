@@ -144,9 +144,7 @@ class Replay:
     def _gather(self, indices: Tensor) -> Batch:
         first, n = self._slot_of_transition[indices.flatten()][:, None], self._settings.return_steps
         length = self._lengths[first]
-        slots = (first + self._later * self._envs) % self._slots
-        rows_since = (self._rows_added * self._envs - 1 - first) % self._slots // self._envs
-        same_game = (self._lengths[slots] == length + self._later) & (self._later <= rows_since)
+        slots, same_game = self._following(first, self._later)
 
         # For each step of the sample, the next n: they count until the game, or a life, has ended.
         rewards, terminals, counted = (
@@ -182,6 +180,24 @@ class Replay:
         steps = (next_rows, self._actions[slots[:, : returns.shape[1]]], returns, discounts, weights)
         next_rows, actions, returns, discounts, weights = (field.reshape(updates, -1) for field in steps)
         return Batch(states, next_states, next_rows, actions, returns, discounts, weights, indices)
+
+    def _following(self, first: Tensor, later: Tensor) -> tuple[Tensor, Tensor]:
+        """The slots [B, L] that come `later` [L] rows after `first` [B, 1], and which are of its game."""
+        slots = (first + later * self._envs) % self._slots
+        rows_since = (self._rows_added * self._envs - 1 - first) % self._slots // self._envs
+        return slots, (self._lengths[slots] == self._lengths[first] + later) & (later <= rows_since)
+
+    def received_returns(self, indices: Tensor, horizon: int) -> Tensor:
+        """The discounted rewards [B] that really followed these samples, to a terminal or the horizon."""
+        later = torch.arange(horizon, device=self.device)
+        slots, same_game = self._following(self._slot_of_transition[indices][:, None], later)
+        terminals = self._terminals[slots].long()
+        counted = same_game & (terminals.cumsum(1) == terminals)
+        returns: Tensor = (self._rewards[slots] * counted * self._settings.discount**later).sum(1)
+        return returns
+
+    def largest_reward(self) -> Tensor:
+        return self._rewards.abs().max()
 
     def prioritise(self, batches: Batch, errors: Tensor) -> None:
         """Give samples the priority of their errors [U, M]. Call it before anything more is added."""

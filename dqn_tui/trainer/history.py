@@ -13,6 +13,7 @@ from dqn_tui.devices.randomness import OwnGenerator
 from dqn_tui.dqn.loop import Loop
 from dqn_tui.runs import history_files, metrics, recent_games
 from dqn_tui.runs.directory import Run
+from dqn_tui.trainer.measurements import Measurements
 from dqn_tui.trainer.state import Diverged, HistoryPosition, WeightsCopy
 
 _ROW_SECONDS = 1
@@ -33,6 +34,7 @@ class History:
         self._average_q_due = 0.0
         self._average_q_seconds = deque([0.0], maxlen=2)  # so that one slow pass leaves no long gap
         self.replay_size = int(loop.agent.replay.size)
+        self.measurements: Measurements | None = None  # once the games have begun
         self._events = None
         if loop.settings.tensorboard:
             from dqn_tui.runs.events import EventFile
@@ -60,6 +62,8 @@ class History:
         warmed_up = last_step < self._loop.settings.warmup_steps <= self._loop.step
         if self.seconds - last_time >= _ROW_SECONDS or warmed_up:
             self._add_train_row()
+            if self.measurements:
+                self.measurements.begin_if_due(self.seconds, self.replay_size)
         if warmed_up:
             self._marks = deque([self._marks[-1]], maxlen=_SPEED_ROWS + 1)
 
@@ -100,7 +104,7 @@ class History:
             replay_size=self.replay_size,
             average_q=_short(self._average_q),
             steps_per_second=round((loop.step - last_step) / max(self.seconds - last_time, 1e-9), 1),
-            scalars=self._take_scalars(),
+            scalars=self._take_scalars() | self._take_measurements(),
         )
         self._writer.add(row)
 
@@ -117,6 +121,10 @@ class History:
                 part.scalar_sums.zero_()
                 part.scalar_counts.zero_()
         return means
+
+    def _take_measurements(self) -> dict[str, float]:
+        measured = self.measurements.take() if self.measurements else {}
+        return {name: float(f"{value:.4g}") for name, value in measured.items() if math.isfinite(value)}
 
     def flush(self) -> None:
         self._writer.flush()

@@ -17,6 +17,7 @@ from dqn_tui.text import units
 from dqn_tui.text.errors import explain
 from dqn_tui.trainer import startup
 from dqn_tui.trainer.evaluations import Job
+from dqn_tui.trainer.measurements import Measurements
 from dqn_tui.trainer.playback import Playback
 from dqn_tui.trainer.reporter import Reporter
 from dqn_tui.trainer.saving import Saver
@@ -32,6 +33,8 @@ class Trainer:
         started = startup.start(run, settings, reporter)
         self._loop, self._accelerator, self._history, checkpoints, self._evaluations, player = started
         self._saver = Saver(checkpoints, self._loop, self._history, self._evaluations, reporter.notify)
+        self._history.measurements = Measurements(self._loop)
+        self._stopwatch = self._history.measurements.stopwatch
         self._playback = Playback(player, self._loop, reporter)
         protocol = Protocol.of(settings, settings.eval_max_frames)
         self._paper = scores.reference(settings.game, protocol)
@@ -57,6 +60,7 @@ class Trainer:
     def tick(self) -> None:
         """One round, if one can be played, and what comes between rounds."""
         if not self._work():
+            self._stopwatch.enter(None)
             time.sleep(_IDLE_SECONDS)
         self._obey()
         self._saver.tend()
@@ -85,7 +89,9 @@ class Trainer:
         try:
             self._accelerator.prepare()
             start, refilling = time.perf_counter(), self._loop.steps_to_refill
+            self._stopwatch.begin_round()
             now = self._accelerator.play_round()
+            self._stopwatch.enter("upkeep")
             if not refilling:
                 self._history.add_round(now, time.perf_counter() - start)
         except Diverged:
