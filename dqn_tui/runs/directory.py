@@ -42,6 +42,7 @@ class Run(Directory):
     status_file, final_evaluation = Inside("status.json"), Inside("evaluation.json")
     checkpoints, set_aside = Inside(files.CHECKPOINTS), Inside(files.SET_ASIDE)
     replay, events, plugins = Inside("replay"), Inside("tensorboard"), Inside("plugins")
+    origin_file = Inside("origin.json")
     best_weights = Inside(f"{files.CHECKPOINTS}/best.safetensors")
     latest_weights = Inside(f"{files.CHECKPOINTS}/latest.safetensors")
 

@@ -1,0 +1,27 @@
+"""Where a fork began: `origin.json`, which is read without opening any weights."""
+
+import msgspec
+
+from dqn_tui.runs import files
+from dqn_tui.runs.directory import Run
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """Up to `step`, the fork's history is a copy of its parent's."""
+
+    parent: str  # its absolute path at the time; it may have been moved or deleted since
+    step: int
+    seconds: float = 0  # of training, at that step
+
+
+def origin(run: Run) -> Origin | None:
+    """None unless the run is a fork."""
+    try:
+        return msgspec.json.decode(run.origin_file.read_bytes(), type=Origin)
+    except OSError, msgspec.DecodeError, UnicodeDecodeError:
+        return None
+
+
+def write(run: Run, origin: Origin) -> None:
+    with files.replacing(run.origin_file) as partial:
+        partial.write_bytes(msgspec.json.encode(origin))
