@@ -10,6 +10,7 @@ import msgspec
 
 from dqn_tui.atari.scores import Reference
 from dqn_tui.runs.directory import Run
+from dqn_tui.runs.messages import Verdict
 from dqn_tui.text import streams, units
 from dqn_tui.text.errors import UserError
 
@@ -28,6 +29,7 @@ class RunRow(msgspec.Struct, frozen=True):
     score: float | None = None
     host: str = ""
     problem: str = ""
+    verdict: Verdict | None = None
 
 
 def describe_run(run: Run, name: str) -> RunRow:
@@ -48,6 +50,7 @@ def describe_run(run: Run, name: str) -> RunRow:
         score=status.score,
         host=status.host,
         problem=status.problem,
+        verdict=status.verdict,
     )
 
 
@@ -80,16 +83,22 @@ def _score(value: float | None) -> str:
     return "-" if value is None else units.score(value)
 
 
+def _verdict(run: RunRow) -> str:
+    """A problem with the process comes before how it was learning."""
+    return run.problem or str(run.verdict or "-")
+
+
 def print_runs(runs: Sequence[RunRow], folder: Path) -> None:
     if not runs:
         print(
             units.printable(f"There are no runs in {folder}/. Start one with `dqn-tui --game SpaceInvaders`.")
         )
         return
-    rows = [("RUN", "STATE", "STEP", "STEPS/S", "SCORE", "")]
+    rows = [("RUN", "STATE", "STEP", "STEPS/S", "SCORE", "VERDICT")]
     for run in runs:
         step = f"{units.count(run.step)} of {units.count(run.steps)}"
-        rows.append((run.name, run.state, step, _score(run.steps_per_second), _score(run.score), run.problem))
+        figures = (step, _score(run.steps_per_second), _score(run.score))
+        rows.append((run.name, run.state, *figures, _verdict(run)))
     print_table([[units.printable(cell) for cell in row] for row in rows], "<<>>><")
 
 

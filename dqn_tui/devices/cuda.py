@@ -65,6 +65,15 @@ def open_gpu(index: int) -> torch.device:
     return device
 
 
+def name_of(device: torch.device) -> str:
+    return torch.cuda.get_device_name(device)
+
+
+def build() -> str:
+    target = f"CUDA {torch.version.cuda}" if torch.backends.cuda.is_built() else "the CPU only"
+    return f"PyTorch {torch.__version__} is built for {target}"
+
+
 def has_bfloat16() -> bool:
     return bool(torch.cuda.is_bf16_supported(including_emulation=False))
 

@@ -4,7 +4,7 @@ import contextlib
 import io
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
@@ -13,6 +13,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from dqn_tui.runs import files, metrics
 from dqn_tui.runs.directory import Run
+from dqn_tui.runs.scalars import is_measurement
 
 _DETAIL = 1000  # `train` rows closer together than this part of the time so far are left out
 
@@ -71,8 +72,10 @@ class EventFile:
                     }
                     | row.scalars,
                 )
+            elif measured := {name: x for name, x in row.scalars.items() if is_measurement(name)}:
+                self._scalars(row, measured)  # these are rare already
 
-    def _scalars(self, row: metrics.Row, scalars: dict[str, float | None]) -> None:
+    def _scalars(self, row: metrics.Row, scalars: Mapping[str, float | None]) -> None:
         values = [Summary.Value(tag=tag, simple_value=x) for tag, x in scalars.items() if x is not None]
         self._write(Event(wall_time=self._origin + row.time, step=row.step, summary=Summary(value=values)))
 

@@ -40,11 +40,13 @@ class Level(enum.StrEnum):
         return self.replace("_", " ")
 
 
-class Verdict(msgspec.Struct, frozen=True):
+class Verdict(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether a run is working: see health/."""
 
     level: Level
     reason: str  # plain words that fit a line of 80 columns beside the level
+    evidence: str = ""  # of a warning or a failure
+    command: str = ""  # to try
 
     def __str__(self) -> str:
         return f"{self.level.words}: {self.reason}"

@@ -28,7 +28,8 @@ class Train(_Row, frozen=True, tag="train"):
     replay_size: int
     average_q: float | None
     steps_per_second: float
-    scalars: dict[str, float] = {}  # the means of what parts have reported since the last row
+    # The means of what parts have reported since the last row, and in some rows, those of scalars.py.
+    scalars: dict[str, float] = {}
 
 
 class Eval(_Row, frozen=True, tag="eval"):

@@ -5,12 +5,13 @@ import errno
 import functools
 import io
 import os
+import re
 import sys
 import time
 from collections.abc import Callable
 
 from dqn_tui.config.settings import Settings
-from dqn_tui.runs.messages import State, Status
+from dqn_tui.runs.messages import State, Status, Verdict
 from dqn_tui.text import streams, units
 
 _LINE_SECONDS = 10
@@ -59,6 +60,7 @@ class Printer:
         self._settings, self._intro, self._terminal = settings, intro, streams.takes_codes(sys.stdout)
         self._last_notice = self._last_line = 0.0
         self._state: State | None = None
+        self._gist = ""
 
     def show(self, status: Status) -> None:
         if status.state is self._state and not status.state.alive:
@@ -70,6 +72,9 @@ class Printer:
             if notice.time > self._last_notice:
                 self._last_notice = notice.time
                 self._write(f"{erase}{units.printable(notice.text)}\n")
+        if status.verdict and self._is_news(status.verdict, status.state):
+            more = " `dqn-tui doctor RUN` says more." if status.verdict.evidence else ""
+            self._write(f"{erase}Verdict: {units.printable(str(status.verdict))}.{more}\n")
         parts = [str(status.state), *summary(status, self._settings)]
         if status.evaluation:
             parts.append(f"game {len(status.evaluation.scores)} of {status.evaluation.episodes}")
@@ -84,6 +89,11 @@ class Printer:
         if status.state in (State.CRASHED, State.STALLED) and status.state is not self._state:
             self._write(f"{erase}{units.printable(status.problem)}\n")
         self._state = status.state
+
+    def _is_news(self, verdict: Verdict, state: State) -> bool:
+        """A change in its figures alone is not, until the run ends."""
+        before, self._gist = self._gist, re.sub(r"-?\d\S*", "", str(verdict))
+        return self._gist != before or not state.alive
 
     def _with_bar(self, line: str, status: Status) -> str:
         room = streams.terminal_size().columns - 1

@@ -18,6 +18,7 @@ from dqn_tui.text.errors import explain
 from dqn_tui.trainer import startup
 from dqn_tui.trainer.evaluations import Job
 from dqn_tui.trainer.measurements import Measurements
+from dqn_tui.trainer.monitor import Monitor
 from dqn_tui.trainer.playback import Playback
 from dqn_tui.trainer.reporter import Reporter
 from dqn_tui.trainer.saving import Saver
@@ -35,6 +36,7 @@ class Trainer:
         self._saver = Saver(checkpoints, self._loop, self._history, self._evaluations, reporter.notify)
         self._history.measurements = Measurements(self._loop)
         self._stopwatch = self._history.measurements.stopwatch
+        self._monitor = Monitor(run, settings)
         self._playback = Playback(player, self._loop, reporter)
         protocol = Protocol.of(settings, settings.eval_max_frames)
         self._paper = scores.reference(settings.game, protocol)
@@ -49,6 +51,9 @@ class Trainer:
         try:
             while not (self._stopping and self._saver.idle):
                 self.tick()
+        except Diverged:
+            self._reporter.update(verdict=self._monitor.verdict(State.CRASHED, diverged=True))
+            raise
         finally:
             self._playback.clock.close()
             self._evaluations.close()
@@ -252,4 +257,5 @@ class Trainer:
             evaluation=self._describe(shown) if shown else None,
             saved_step=self._saver.saved_step,
             problem=self._saver.problem,
+            verdict=self._monitor.verdict(state),
         )
