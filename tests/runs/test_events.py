@@ -26,7 +26,10 @@ def test_tensorboard_reads_the_true_history_and_a_parts_scalars_across_a_kill_an
 
     assert harness.cli("resume", run, "--steps", run.status().step + 1).returncode == 0
     trains, games = harness.rows(run, "train"), harness.rows(run, "episode")[-100:]
-    reported = [(row["step"], row["scalars"]["counting/batch_size"]) for row in trains if "scalars" in row]
+    reported, errors = (
+        [(row["step"], row["scalars"][name]) for row in trains if name in row.get("scalars", ())]
+        for name in ("counting/batch_size", "diagnostics/td_error")
+    )
     assert reported == [(row["step"], 4) for row in trains if row["loss"] is not None] != []
     for reader in (EventAccumulator(str(run.events)), left_open):
         read = {tag: reader.Scalars(tag) for tag in reader.Reload().Tags()["scalars"]}
@@ -35,6 +38,7 @@ def test_tensorboard_reads_the_true_history_and_a_parts_scalars_across_a_kill_an
             (row["step"], row["mean"]) for row in harness.rows(run, "eval")
         ]
         assert [(event.step, event.value) for event in read["counting/batch_size"]] == reported
+        assert [event.step for event in read.get("diagnostics/td_error", ())] == [step for step, _ in errors]
         last = {tag: events[-1].value for tag, events in read.items()}
         assert last["rollout/ep_len_mean"] == pytest.approx(sum(g["length"] for g in games) / len(games))
         assert last["rollout/ep_rew_mean"] == pytest.approx(sum(g["score"] for g in games) / len(games))
