@@ -1,19 +1,39 @@
-"""A small chart as rows of text. plotext draws the data; the axis labels and levels are laid over it."""
+"""A chart as rows of text."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dqn_tui.render.series import Series
+from dqn_tui.render import axes, braille
+from dqn_tui.render.series import Floats, Series
 from dqn_tui.text import units
 
-Role = Literal["dots", "line", "marks", "axis", "level", "alarms", "cursor"]
+Role = Literal["dots", "line", "marks", "axis", "level", "alarms", "cursor", "behind"] | int  # or a colour
 Cell = tuple[str, Role]
-MARK = "◆"
+MARK, BAND, FORK = "◆", "░", "┊"
+PLAIN = str.maketrans(BAND + FORK, "/!")
+_WORTH: dict[Role, int] = {"axis": 0, "behind": 1, "dots": 2, "level": 30, "marks": 80}  # to keep in sight
+_LINE_WORTH = 40
+
+
+class Overlay(NamedTuple):
+    """One of several lines. Its tag is written at its end, for those who cannot see its colour."""
+
+    series: Series
+    tag: str
+    colour: int
+    band: bool = False  # from its low to its high
+
+
+class Backdrop(NamedTuple):
+    """A curve to hold the others against. It may take half of the height, and is cut off beyond that."""
+
+    series: Series
+    legend: Sequence[str]  # the first that fits is written
+    unseen: Sequence[str]  # likewise, if the end of the curve is out of sight
 
 
 class Chart(NamedTuple):
@@ -22,110 +42,197 @@ class Chart(NamedTuple):
     marks: Series = Series()
     levels: Sequence[tuple[str, float]] = ()  # each is drawn when it is in range
     x_start: float = 0
-    x_end: float = 0  # or the last point, if that is further
+    x_end: float = 0  # or, without an `axis`, the last point if that is further
     from_zero: bool = False
     events: Sequence[tuple[float, Cell]] | None = None  # by x, in a row of their own under the data
     cursor: float | None = None  # the x of an upright line
+    overlays: Sequence[Overlay] = ()  # the last is on top
+    backdrop: Backdrop | None = None
+    forks: Sequence[tuple[float, Role]] = ()  # by x
+    log: bool = False
+    axis: axes.Axis | None = None  # is written in a last row
 
 
 def draw(chart: Chart, width: int, height: int) -> list[list[Cell]]:
     """`height` rows of runs of text, `width` wide; no rows if there is no data or no room."""
-    height -= chart.events is not None
-    if width < 10 or height < 1:
+    height -= (chart.events is not None) + (chart.axis is not None)
+    every = [chart.dots, chart.line, chart.marks, *(overlay.series for overlay in chart.overlays)]
+    ends = [float(series.x.max()) for series in every if len(series.x)]
+    if width < 10 or height < 1 or not ends:
         return []
-    dots = chart.dots.thinned(2 * width)
-    line = chart.line.thinned(2 * width)
-    marks = chart.marks.thinned(width * 2 // 3)
-    points: dict[Role, tuple[NDArray[np.float64], NDArray[np.float64]]] = {
-        "dots": (np.tile(dots.x, 2), np.concatenate([dots.low, dots.high])),
-        "line": (line.x, line.mean),
-        "marks": (marks.x, marks.mean),
-    }
-    xs, ys = (np.concatenate(axis) for axis in zip(*points.values(), strict=True))
-    if not len(ys):
+    start = chart.x_start
+    end = max(start + 1, chart.x_end, *([] if chart.axis else ends))
+    dots = chart.dots.thinned(2 * width).within(start, end)
+    line = chart.line.thinned(2 * width).cut(start, end)
+    marks = chart.marks.thinned(width * 2 // 3).within(start, end)
+    overlays = [overlay._replace(series=overlay.series.cut(start, end)) for overlay in chart.overlays]
+    values = [dots.low, dots.high, line.mean, marks.mean]
+    for series, _, _, band in overlays:
+        values += [series.low, series.high] if band else [series.mean]
+    if not len(own := np.concatenate(values)):
         return []
-    low, high = float(min(ys.min(), 0) if chart.from_zero else ys.min()), float(ys.max())
-    if high - low <= 1e-6 * max(abs(low), abs(high)):
-        margin = abs(high) / 10 or 1
-        low, high = low - margin, high + margin
-    labels = {0: high, height - 1: low} if height > 1 else {}
-    if height >= 7:
-        grain = 10 ** math.floor(math.log10((high - low) / 4))
-        middle = round((high + low) / 2 / grain) * grain
-        labels[int((high - middle) / (high - low) * height)] = middle
-    texts = {row: units.brief(value) for row, value in labels.items()}
-    margin_width = min(width - 4, max(map(len, texts.values()), default=-1) + 1)
+    behind = chart.backdrop.series.cut(start, end) if chart.backdrop else Series()
+    scale = _scale(np.append(own, 0) if chart.from_zero else own, behind, chart.log)
+    labels = scale.labels(height)
+    margin = min(width - 4, max(map(len, labels.values()), default=-1) + 1)
 
-    # Scaled to the unit square here: plotext fails on some large and some narrow ranges.
-    x_span = max(max(chart.x_end, xs.max()) - chart.x_start, 1)
-    grid: list[list[Cell]] = [[(" ", "axis")] * (width - margin_width) for _ in range(height)]
-    for role, (x, y) in points.items():
-        # One by one: a cell has a single colour, so dots that shared it would pass for the line.
-        rows = (
-            _plot(role, (x - chart.x_start) / x_span, (y - low) / (high - low), width - margin_width, height)
-            if len(x)
-            else []
-        )
-        for cells, text in zip(grid, rows, strict=False):
-            cells[:] = [cell if new == " " else (new, role) for cell, new in zip(cells, text, strict=True)]
-    taken: set[int] = set()
-    for name, value in chart.levels:
-        row = min(height - 1, int((high - value) / (high - low) * height))
-        if low <= value <= high and row not in taken:
-            taken.add(row)
-            _lay_level(grid[row], f"{name} {units.score(value)}")
-
-    def column(x: float) -> int:
-        return min(len(grid[0]) - 1, int((x - chart.x_start) / x_span * len(grid[0])))
-
+    grid = _Grid(start, end, scale, width - margin, height)
+    if (behind.low < behind.high).any():
+        grid.band(behind, "behind")
+    else:
+        grid.line(behind, "behind")
+    for overlay in overlays:
+        if overlay.band:
+            grid.band(overlay.series, overlay.colour)
+    for x, role in chart.forks:
+        grid.upright(x, FORK, role)
+    # One by one: a cell has a single colour, so dots that shared it would pass for the line.
+    grid.dots(dots)
+    grid.line(line, "line")
+    for overlay in overlays:
+        grid.line(overlay.series, overlay.colour)
+    grid.marks(marks)
+    grid.levels(chart.levels)
+    for x, role in chart.forks:
+        grid.name_upright(x, "fork", role)
+    if chart.backdrop:
+        seen = len(behind.x) and behind.low[-1] <= scale.high and behind.high[-1] >= scale.low
+        grid.legend(chart.backdrop.legend if seen else chart.backdrop.unseen, "behind")
+    grid.tags(overlays)
     if chart.events is not None:
-        grid.append([(" ", "axis")] * len(grid[0]))
-        for place, cell in chart.events:
-            grid[-1][column(place)] = cell
+        grid.add_events(chart.events)
     if chart.cursor is not None:
-        for cells in grid:
-            character = cells[column(chart.cursor)][0]
-            cells[column(chart.cursor)] = ("│" if character == " " else character, "cursor")
+        grid.cursor(chart.cursor)
+    rows = grid.rows() + ([[(axes.ticks(chart.axis, start, end, grid.width), "axis")]] if chart.axis else [])
     return [
-        [
-            (f"{texts.get(index, ''):>{margin_width - 1}} "[:margin_width] if texts else "", "axis"),
-            *_merged(cells),
-        ]
-        for index, cells in enumerate(grid)
+        [(f"{labels.get(index, ''):>{margin - 1}} "[:margin] if labels else "", "axis"), *row]
+        for index, row in enumerate(rows)
     ]
 
 
-def _plot(role: Role, x: NDArray[np.float64], y: NDArray[np.float64], width: int, height: int) -> list[str]:
-    import plotext  # slow to import, and the first screen has no data to draw
-
-    figure = plotext.figure
-    figure.clear()
-    plotext.terminal.limit(False, False)
-    figure.plot_size(width, height)
-    figure.axes(False)
-    for axis in "xy":
-        figure.ruler(axis).lim(-1e-4, 1 + 1e-4).ticks([]).alignment("edge")
-    signal = figure.signal(x.tolist(), y.tolist(), marker=MARK if role == "marks" else "braille")
-    figure.draw(signal.lines() if role == "line" else signal)
-    return list(figure.build().string(colorless=True).splitlines())
+def _scale(own: Floats, behind: Series, log: bool) -> axes.Scale:
+    """Room for all of `own`, and for as much of `behind` as leaves that half of the height."""
+    scale, others = axes.Scale.around(own, log), np.concatenate([behind.low, behind.high])
+    if not len(others):
+        return scale
+    if own.min() == own.max():  # a flat line has no shape to lose
+        return axes.Scale.around(np.concatenate([own, others]), log)
+    shares = scale.shares(others)
+    above = min(1, max(0, shares.max() - 1))
+    near = others[(shares <= 1 + above + 1e-9) & (shares >= above - 1)]
+    return axes.Scale.around(np.concatenate([own, near]), log)
 
 
-def _lay_level(cells: list[Cell], label: str) -> None:
-    """A dashed line behind the data, with its label where that hides the least."""
-    for index, (character, _) in enumerate(cells):
-        if character == " ":
-            cells[index] = ("╌", "level")
-    label = f" {label} "
-    if len(label) <= len(cells):
-        cost = np.array([{"dots": 1, "line": 20, "marks": 40}.get(role, 0) for _, role in cells])
-        start = int(np.convolve(cost, np.ones(len(label)), "valid").argmin())
-        cells[start : start + len(label)] = [(character, "level") for character in label]
+class _Grid:
+    """The cells of a chart. What is drawn later covers what was there."""
 
+    def __init__(self, start: float, end: float, scale: axes.Scale, width: int, height: int) -> None:
+        self._start, self._end, self._scale, self.width, self._height = start, end, scale, width, height
+        self._text = np.full((height, width), " ")
+        self._roles = np.full((height, width), "axis", object)
 
-def _merged(cells: list[Cell]) -> list[Cell]:
-    """Runs of one role. Blanks join the run before them."""
-    roles = itertools.accumulate(cells, lambda last, cell: (cell[0], last[1]) if cell[0] == " " else cell)
-    return [
-        ("".join(text for text, _ in run), role)
-        for role, run in itertools.groupby(roles, lambda cell: cell[1])
-    ]
+    def _across(self, x: Floats) -> Floats:
+        return (x - self._start) / (self._end - self._start)
+
+    def _column(self, x: float) -> int:
+        return int(braille.place(self._across(np.array([x])), self.width)[0])
+
+    def _put(self, where: object, text: NDArray[np.str_] | list[str] | str, role: Role) -> None:
+        self._text[where], self._roles[where] = text, role  # type: ignore[call-overload]
+
+    def _cover(self, cells: NDArray[np.str_], role: Role) -> None:
+        drawn = cells.view(np.uint32).nonzero()
+        self._put(drawn, cells[drawn], role)
+
+    def dots(self, series: Series) -> None:
+        x, y = self._across(np.tile(series.x, 2)), self._scale.shares([*series.low, *series.high])
+        self._cover(braille.points(x, y, self.width, self._height), "dots")
+
+    def line(self, series: Series, role: Role) -> None:
+        x, y = self._across(series.x), self._scale.shares(series.mean)
+        self._cover(braille.line(x, y, self.width, self._height), role)
+
+    def marks(self, series: Series) -> None:
+        for x, y in zip(series.x, series.mean, strict=True):
+            self._put((self._scale.row(y, self._height), self._column(x)), MARK, "marks")
+
+    def band(self, series: Series, role: Role) -> None:
+        if not len(series.x):
+            return
+        columns = np.arange(self._column(series.x[0]), self._column(series.x[-1]) + 1)
+        top, bottom = (
+            np.interp(columns + 0.5, self._across(series.x) * self.width, 1 - self._scale.shares(edge))
+            * self._height
+            for edge in (series.high, series.low)
+        )
+        rows = np.arange(self._height)[:, None]
+        middle = np.minimum((top + bottom) / 2, np.where(top <= self._height, self._height - 1, np.inf))
+        row, column = ((top <= rows + 0.5) & (rows + 0.5 <= bottom) | (rows == middle // 1)).nonzero()
+        self._put((row, columns[column]), BAND, role)
+
+    def upright(self, x: float, character: str, role: Role) -> None:
+        if self._start <= x <= self._end:
+            self._put((slice(None), self._column(x)), character, role)
+
+    def name_upright(self, x: float, name: str, role: Role) -> None:
+        column = self._column(x)
+        left = column + 1 if column + len(name) < self.width else column - len(name)
+        if self._start <= x <= self._end and left >= 0:
+            columns = slice(left, left + len(name))
+            self._put((self._worth((slice(None), columns)).sum(1).argmin(), columns), list(name), role)
+
+    def _worth(self, where: object) -> NDArray[np.int64]:
+        roles = self._roles[where].tolist()  # type: ignore[call-overload]
+        return np.array([[_WORTH.get(role, _LINE_WORTH) for role in row] for row in roles])
+
+    def _write(self, text: str, rows: Sequence[int], role: Role) -> None:
+        """In one of these rows, where it hides the least."""
+        totals = np.pad(self._worth(list(rows)).cumsum(1), ((0, 0), (1, 0)))
+        hidden = totals[:, len(text) :] - totals[:, : -len(text)]
+        row, left = np.unravel_index(hidden.argmin(), hidden.shape)
+        self._put((rows[row], slice(left, left + len(text))), list(text), role)
+
+    def levels(self, levels: Sequence[tuple[str, float]]) -> None:
+        """Dashed lines behind the data. Of several in one row, the first is drawn."""
+        seen = [(name, value) for name, value in levels if self._scale.low <= value <= self._scale.high]
+        for row, (name, value) in {self._scale.row(v, self._height): (n, v) for n, v in seen[::-1]}.items():
+            self._put((row, self._text[row] == " "), "╌", "level")
+            if len(label := f" {name} {units.score(value)} ") <= self.width:
+                self._write(label, [row], "level")
+
+    def legend(self, choices: Sequence[str], role: Role) -> None:
+        text = next((text for text in choices if len(text) <= self.width), None)
+        if text and self._height > 2:
+            self._write(text, [0, self._height - 1], role)
+
+    def tags(self, overlays: Sequence[Overlay]) -> None:
+        """Each as near to the end of its line as the others leave room for."""
+        taken: set[tuple[int, int]] = set()
+        for series, tag, colour, _ in reversed(overlays):
+            for x, y in zip(series.x[::-3], series.mean[::-3], strict=True):
+                row, column = self._scale.row(y, self._height), self._column(x)
+                if not taken & {(row, column - 1), (row, column), (row, column + 1)}:
+                    taken.add((row, column))
+                    self._put((row, column), tag, colour)
+                    break
+
+    def add_events(self, events: Sequence[tuple[float, Cell]]) -> None:
+        self._text = np.vstack([self._text, np.full(self.width, " ")])
+        self._roles = np.vstack([self._roles, np.full(self.width, "axis", object)])
+        for x, cell in events:
+            self._put((-1, self._column(x)), *cell)
+
+    def cursor(self, x: float) -> None:
+        column = self._column(x)
+        text = self._text[:, column]
+        self._put((slice(None), column), np.where((text == " ") | (text == BAND), "│", text), "cursor")
+
+    def rows(self) -> list[list[Cell]]:
+        """Runs of one role. Blanks join the run before them."""
+        columns = np.arange(self.width)
+        leaders = np.maximum.accumulate(np.where(self._text == " ", 0, columns), axis=1)
+        rows = []
+        for text, roles in zip(self._text.tolist(), np.take_along_axis(self._roles, leaders, 1), strict=True):
+            edges = [0, *((roles[1:] != roles[:-1]).nonzero()[0] + 1).tolist(), self.width]
+            rows.append([("".join(text[a:b]), roles[a]) for a, b in itertools.pairwise(edges)])
+        return rows

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+type Floats = NDArray[np.float64]
 SPARKS = "▁▂▃▄▅▆▇█"
 _KEPT = 1024
 _NONE = np.zeros(0)
@@ -45,6 +46,36 @@ class Series(msgspec.Struct, frozen=True, eq=False):
             np.maximum.reduceat(self.high, starts),
             weight,
         )
+
+    def within(self, start: float, end: float) -> Series:
+        """The points from `start` to `end`."""
+        kept = (start <= self.x) & (self.x <= end)
+        return Series(*(column[kept] for column in msgspec.structs.astuple(self)))
+
+    def cut(self, start: float, end: float) -> Series:
+        """The line through the points, from `start` to `end`. Where it goes further, it gets a new end."""
+        if not len(self.x) or (start <= self.x[0] and self.x[-1] <= end):
+            return self
+        if end < self.x[0] or self.x[-1] < start:
+            return Series()
+        x = np.unique(self.x.clip(start, end))
+        return Series(x, *(np.interp(x, self.x, y) for y in (self.mean, self.low, self.high, self.weight)))
+
+
+def mean_of(seeds: Sequence[Series], count: int) -> Series:
+    """Their mean at up to `count` places, each as far as it goes. `low` and `high` are the extreme seeds',
+    and `weight` is how many there are."""
+    if not (seeds := [seed for seed in seeds if len(seed.x)]):
+        return Series()
+    x = np.unique(np.concatenate([seed.x for seed in seeds]))
+    if len(x) > count:
+        x = x[np.linspace(0, len(x) - 1, count).round().astype(int)]
+    # Seeds' rows fall at slightly different steps, which must not leave one alone at either end.
+    slacks = [np.ptp(seed.x) / len(seed.x) for seed in seeds]
+    there = np.array([(s.x[0] - d <= x) & (x <= s.x[-1] + d) for s, d in zip(seeds, slacks, strict=True)])
+    y = np.array([np.interp(x, seed.x, seed.mean) for seed in seeds])
+    low, high = y.min(0, where=there, initial=np.inf), y.max(0, where=there, initial=-np.inf)
+    return Series(x, y.mean(0, where=there), low, high, there.sum(0, float))
 
 
 def shares(values: Sequence[float]) -> list[float]:
