@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.settings import Settings
-from dqn_tui.runs import link, metrics
+from dqn_tui.runs import lineage, link, metrics
 from dqn_tui.runs.directory import Run
-from dqn_tui.runs.messages import Command, State
+from dqn_tui.runs.messages import Command
 from dqn_tui.ui.curves import Curves
 from dqn_tui.ui.recording import Recorder
 
@@ -21,7 +21,7 @@ class Feed:
         self.run = run
         self.status = run.status()
         self.recorder = Recorder(Protocol.of(settings, settings.max_game_frames).steps_per_second)
-        self.curves = Curves()
+        self.curves = self._no_curves = Curves(origin=lineage.origin(run))
 
     def send(self, command: Command) -> str:
         return link.send(self.run, command)
@@ -38,9 +38,8 @@ class Feed:
     def follow_history(self, cancelled: Callable[[], bool]) -> None:
         era, due = None, 0.0
         while not cancelled():
-            # A trainer that starts takes the history back to its checkpoint.
-            if era != (era := (self.status.started, self.status.state is State.STARTING)):
-                reader, curves, due = metrics.Reader(self.run), Curves(), 0
+            if era != (era := metrics.era(self.status)):
+                reader, curves, due = metrics.Reader(self.run), self._no_curves, 0
             if time.monotonic() >= due:
                 due = time.monotonic() + _HISTORY_SECONDS
                 rows = reader.new_rows()

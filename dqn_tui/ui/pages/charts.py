@@ -6,8 +6,7 @@ from textual.geometry import Region
 
 from dqn_tui.config.settings import Settings
 from dqn_tui.render.series import Series
-from dqn_tui.text import units
-from dqn_tui.ui import look
+from dqn_tui.ui import columns, look
 from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.pages.page import Page
 from dqn_tui.ui.panels.game import Mode
@@ -18,28 +17,46 @@ _ACCENTS = (look.ORANGE, look.PURPLE, look.BLUE, look.GREEN, look.AMBER, look.BL
 
 
 class ChartsPage(Page):
-    keys = (("← →", f"the charts before or after these, if there are more than {_AT_ONCE}"),)
+    keys = (
+        ("↑ ↓ tab", "choose a chart"),
+        ("f", "that chart on the whole screen, with a cursor and zoom"),
+        ("← →", f"the charts before or after these, if there are more than {_AT_ONCE}"),
+    )
     terms = (("PART/NAME", "the mean of what that part has reported, each second"),)
 
     def __init__(self, settings: Settings, feed: Feed) -> None:
-        self._feed, self._loss, self._first = feed, loss_heading(settings), 0
+        self._feed, self._loss, self._chosen = feed, loss_heading(settings), 0
         self.panels = self._charts = [CurvePanel(accent) for accent in _ACCENTS]
 
-    def _curves(self) -> list[tuple[str, Series, float | None]]:
+    def curves(self) -> list[tuple[str, str, Series, float | None]]:
+        """Each chart's metric, heading, series and newest value."""
         curves, last = self._feed.curves, self._feed.curves.last_train
         return [
-            (self._loss, curves.loss, last.loss if last else None),
-            ("Average Q", curves.average_q, last.average_q if last else None),
+            ("loss", self._loss, curves.loss, last.loss if last else None),
+            ("average_q", "Average Q", curves.average_q, last.average_q if last else None),
             *(
-                (units.printable(name), series, last.scalars.get(name) if last else None)
+                (name, columns.title(name), series, last.scalars.get(name) if last else None)
                 for name, series in curves.scalars.items()
             ),
         ]
 
+    @property
+    def metric(self) -> str:
+        """Of the chosen chart."""
+        return next((curve[0] for curve in self.curves()[self._chosen :]), "loss")
+
+    @property
+    def _first(self) -> int:
+        return self._chosen - self._chosen % _AT_ONCE
+
     def arrange(self, body: Region) -> list[Region]:
-        total = len(self._curves())
-        self.hints = (("← →", "More"),) if total > _AT_ONCE else ()
-        self._first = self._first if self._first < total else 0
+        total = len(self.curves())
+        self.hints = (
+            ("↑ ↓", "Choose"),
+            ("f", "Full screen"),
+            *([("← →", "More")] if total > _AT_ONCE else []),
+        )
+        self._chosen = self._chosen if self._chosen < total else 0
         count = min(total - self._first, _AT_ONCE)
         areas: list[Region] = []
         rows = math.ceil(count / _COLUMNS)
@@ -49,11 +66,14 @@ class ChartsPage(Page):
         return areas + [Region()] * (_AT_ONCE - count)
 
     def press(self, key: str) -> bool:
-        move = {"left": -_AT_ONCE, "right": _AT_ONCE}.get(key, 0)
-        if 0 <= self._first + move < len(self._curves()):
-            self._first += move
-        return bool(move)
+        moves = dict.fromkeys(("up", "shift+tab"), self._chosen - 1)
+        moves |= dict.fromkeys(("down", "tab"), self._chosen + 1)
+        moves |= {"left": self._first - _AT_ONCE, "right": self._first + _AT_ONCE}
+        if 0 <= moves.get(key, -1) < len(self.curves()):
+            self._chosen = moves[key]
+        return key in moves
 
     def draw(self, mode: Mode, now: float) -> None:
-        for panel, curve in zip(self._charts, self._curves()[self._first :], strict=False):
-            panel.draw(*curve)
+        shown = zip(self._charts, self.curves()[self._first :], strict=False)
+        for number, (panel, (_, heading, series, newest)) in enumerate(shown, self._first):
+            panel.draw(heading, series, newest, self._feed.curves.origin, number == self._chosen)

@@ -7,11 +7,12 @@ from dqn_tui.config.catalogue import FIELDS
 from dqn_tui.config.settings import Settings
 from dqn_tui.render.chart import Chart
 from dqn_tui.render.series import Series
+from dqn_tui.runs.lineage import Origin
 from dqn_tui.runs.messages import Status
 from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line, Panel, bar, on_change, shortened
-from dqn_tui.ui.panels.chart import ChartPanel, span
+from dqn_tui.ui.panels.chart import ChartPanel, forks, span
 
 _LEAST_HEADING = 12  # characters
 
@@ -26,7 +27,16 @@ class CurvePanel(ChartPanel):
         self._from_zero = from_zero
 
     @on_change
-    def draw(self, heading: str, series: Series, latest: float | None) -> None:
+    def draw(
+        self,
+        heading: str,
+        series: Series,
+        latest: float | None,
+        origin: Origin | None = None,
+        chosen: bool = False,
+    ) -> None:
+        self.border_style = look.BLUE if chosen else look.BORDER
+        heading = f"> {heading}" if chosen else heading
         facts = [] if latest is None else [units.brief(latest)]
         heading = shortened(
             heading, max(_LEAST_HEADING, self.inner_width - 2 - sum(len(f) + 3 for f in facts))
@@ -34,7 +44,9 @@ class CurvePanel(ChartPanel):
         if not len(series.x):
             self.show(heading, [], self.message("Not yet"))
             return
-        body = self.chart_body(Chart(line=series, x_start=series.x[0], from_zero=self._from_zero))
+        body = self.chart_body(
+            Chart(line=series, x_start=series.x[0], from_zero=self._from_zero, forks=forks(origin))
+        )
         self.show(heading, facts, body, [span(series.x[0], series.x[-1])])
 
 

@@ -4,7 +4,7 @@ import math
 
 from rich.segment import Segment
 
-from dqn_tui.atari import scores
+from dqn_tui.atari import published, scores
 from dqn_tui.render.chart import MARK, Chart
 from dqn_tui.render.series import Series
 from dqn_tui.runs.messages import Evaluation
@@ -12,14 +12,19 @@ from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line, on_change
 from dqn_tui.ui.curves import Curves
-from dqn_tui.ui.panels.chart import ChartPanel, span
+from dqn_tui.ui.panels.chart import ChartPanel, forks, span
+from dqn_tui.ui.plot import backdrop
+
+
+def levels(paper: scores.Reference | None) -> tuple[tuple[str, float], ...]:
+    """Random play comes last, since of the levels in one row only the first is drawn."""
+    return (*paper.levels[1:], paper.levels[0]) if paper else ()
 
 
 class ReturnsPanel(ChartPanel):
-    def __init__(self, paper: scores.Reference | None) -> None:
+    def __init__(self, paper: scores.Reference | None, curve: published.Curve | None = None) -> None:
         super().__init__(look.BLUE)
-        self._paper = paper
-        self._levels = [*paper.levels[1:], paper.levels[0]] if paper else []  # the first in a row is drawn
+        self._paper, self._levels, self._curve = paper, levels(paper), curve
 
     @on_change
     def draw(self, curves: Curves) -> None:
@@ -31,18 +36,17 @@ class ReturnsPanel(ChartPanel):
             f"last {len(recent)}: {units.score(sum(recent) / len(recent))}",
             f"best {units.score(curves.games.high.max())}",
         ]
-        body = self.chart_body(Chart(curves.games, curves.recent_mean, curves.evaluations, self._levels))
+        end = max([curves.games.x[-1], *curves.evaluations.x])
+        chart = Chart(curves.games, curves.recent_mean, curves.evaluations, self._levels)
+        body = self.chart_body(
+            chart._replace(backdrop=backdrop(self._curve, end), forks=forks(curves.origin))
+        )
         legend = (
             [Segment(MARK, look.AMBER), Segment(" evaluation · ", look.QUIET)]
             if len(curves.evaluations.x)
             else []
         )
-        self.show(
-            "Episode return",
-            facts,
-            body,
-            [*legend, span(0, max([curves.games.x[-1], *curves.evaluations.x]))],
-        )
+        self.show("Episode return", facts, body, [*legend, span(0, end)])
 
     @on_change
     def draw_evaluation(self, evaluation: Evaluation) -> None:
