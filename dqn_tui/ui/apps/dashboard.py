@@ -9,14 +9,16 @@ from textual.worker import get_current_worker
 
 from dqn_tui.atari.clock import next_speed
 from dqn_tui.config.settings import Settings
+from dqn_tui.health import verdict
 from dqn_tui.runs import progress
 from dqn_tui.runs.directory import is_remote
 from dqn_tui.runs.mapping import Map, Mapper, Progress, Request
-from dqn_tui.runs.messages import Command, Notice, State
+from dqn_tui.runs.messages import Command, Notice, State, Verdict
 from dqn_tui.ui import look
 from dqn_tui.ui.commands import CommandQueue
 from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.pages.charts import ChartsPage
+from dqn_tui.ui.pages.diagnostics import DiagnosticsPage
 from dqn_tui.ui.pages.map import MapPage
 from dqn_tui.ui.pages.page import Hints, Page
 from dqn_tui.ui.pages.training import TrainingPage, why_no_picture
@@ -30,6 +32,7 @@ _COMPILING = "Learning waits for torch.compile; --no-compile goes without it."
 _KEYS = (
     PAUSE_HELP,
     (".", "while paused, move the game one step"),
+    ("i", "diagnostics: the measurements behind the verdict; the machine"),
     ("s", "save a checkpoint, and keep its weights for good"),
     ("e", "show an evaluation by the paper's rules, or go back"),
     ("v", "the value along the game, which can be wound back, and saliency"),
@@ -46,6 +49,7 @@ class Dashboard(Viewer):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         *PLAYBACK_BINDINGS,
+        Binding("i", "diagnostics"),
         Binding("s", "save"),
         Binding("e", "evaluate"),
         Binding("v", "value"),
@@ -66,21 +70,33 @@ class Dashboard(Viewer):
         refused: Callable[[], bool] = lambda: False,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._training, self._map = TrainingPage(settings, feed), MapPage()
+        self._training, self._map = TrainingPage(settings, feed, self._verdict), MapPage()
+        self._diagnostics = DiagnosticsPage(settings, feed, self._verdict)
         self._value = ValuePage(
             feed.recorder, lambda: feed.status.playback_speed, lambda: why_no_picture(feed.status)
         )
         self._charts = ChartsPage(settings, feed)
-        super().__init__((self._training, self._value, self._map, self._charts), mode, clock)
+        pages = (self._training, self._value, self._map, self._charts, self._diagnostics)
+        super().__init__(pages, mode, clock)
         self._settings, self._feed, self._refused = settings, feed, refused
         self.own_notice = Notice(clock(), note) if note else None
         self.commands, self._leave_when_stopped = CommandQueue(feed), False
+        self._own_verdict: Verdict | None = None
 
     def on_mount(self) -> None:
         for follow in (self._feed.follow_trainer, self._feed.follow_history):
             self.run_worker(
                 lambda follow=follow: follow(lambda: get_current_worker().is_cancelled), thread=True
             )
+        self.run_worker(self._judge_earlier_run, thread=True, exit_on_error=False)
+
+    def _judge_earlier_run(self) -> None:
+        """One that an earlier release trained has no verdict in its status."""
+        if not (status := self._feed.status).verdict and not status.state.alive:
+            self._own_verdict = verdict.of_run(self._feed.run, self._settings, status).verdict
+
+    def _verdict(self) -> Verdict | None:
+        return self._feed.status.verdict or self._own_verdict
 
     def tick(self) -> None:
         state = self._feed.status.state
@@ -101,6 +117,8 @@ class Dashboard(Viewer):
 
     def hints(self) -> Hints:
         pause = (("space", "Go on"), (".", "Step")) if self.commands.paused else (("space", "Pause"),)
+        if self.page is self._diagnostics:
+            return (*self.page.hints, ("i", "Back"))
         if self.page is self._map:
             return (*self.page.hints, ("n", "New map"), ("m", "Back"), ("r", "Render"))
         if self.page is self._value:
@@ -184,6 +202,9 @@ class Dashboard(Viewer):
         self._value.to_present()
         self.page = self._training if self.page is page else page
         self.show_dialog(None)
+
+    def action_diagnostics(self) -> None:
+        self._turn_to(self._diagnostics)
 
     def action_value(self) -> None:
         self._turn_to(self._value)

@@ -1,6 +1,7 @@
 """The dashboard's main page."""
 
 import math
+from collections.abc import Callable
 
 from textual.geometry import Region
 
@@ -9,7 +10,7 @@ from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.settings import Settings
 from dqn_tui.render.chart import MARK
 from dqn_tui.runs.directory import is_remote
-from dqn_tui.runs.messages import State, Status
+from dqn_tui.runs.messages import State, Status, Verdict
 from dqn_tui.ui import layout, look
 from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.pages.page import Page
@@ -17,13 +18,13 @@ from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.panels.game_and_q_values import LIKELY_ACTIONS, GameAndQValues
 from dqn_tui.ui.panels.progress import CurvePanel, EpsilonPanel, ReplayPanel, loss_heading
 from dqn_tui.ui.panels.returns import ReturnsPanel
+from dqn_tui.ui.panels.verdict import VerdictBar
 
 
 class TrainingPage(Page):
     terms = (
         ("Game", "a game of its own, with recent weights and the current epsilon"),
-        ("Q-values", "expected future reward; bars run from the worst to the best"),
-        ("", "V is the best, with its last few seconds beside it"),
+        ("Q-values", "expected future reward, from the worst to the best, which is V"),
         ("Return", f"whole games' scores, their recent mean, {MARK} evaluations"),
         ("Loss", "how far predictions are from their targets; it need not fall"),
         ("Average Q", "the best Q-value, averaged over a fixed set of states"),
@@ -31,7 +32,8 @@ class TrainingPage(Page):
         ("Replay", "transitions stored to learn from"),
     )
 
-    def __init__(self, settings: Settings, feed: Feed) -> None:
+    def __init__(self, settings: Settings, feed: Feed, verdict: Callable[[], Verdict | None]) -> None:
+        self._verdict, self._bar = verdict, VerdictBar()
         self._settings, self._feed, self._status, self._last_status = settings, feed, feed.status, -math.inf
         self._screen = GameAndQValues()
         paper = scores.reference(settings.game, Protocol.of(settings, settings.eval_max_frames))
@@ -40,11 +42,20 @@ class TrainingPage(Page):
         self._average_q = CurvePanel(look.PURPLE)
         self._epsilon, self._replay = EpsilonPanel(), ReplayPanel()
         charts = (self._returns, self._loss, self._average_q)
-        self.panels = (self._screen.game, *charts, self._screen.q_values, self._epsilon, self._replay)
+        self.panels = (
+            self._bar,
+            self._screen.game,
+            *charts,
+            self._screen.q_values,
+            self._epsilon,
+            self._replay,
+        )
 
-    def arrange(self, body: Region) -> layout.Training:
-        view = self._feed.recorder.recording.view
-        return layout.training(body, view.action_names if view else LIKELY_ACTIONS)
+    def arrange(self, body: Region) -> list[Region]:
+        """The verdict's row is kept while the trainer starts, so that nothing moves when it comes."""
+        view, starting = self._feed.recorder.recording.view, self._feed.status.state is State.STARTING
+        bar, body = body.split_horizontal(1 if self._verdict() or starting else 0)
+        return [bar, *layout.training(body, view.action_names if view else LIKELY_ACTIONS)]
 
     def resting_status(self, now: float) -> Status:
         """Figures are easier to read when they change once a second."""
@@ -56,6 +67,7 @@ class TrainingPage(Page):
     def draw(self, mode: Mode, now: float) -> None:
         status = self._feed.status
         resting = self.resting_status(now)
+        self._bar.draw(self._verdict(), key="i")
         recording = self._feed.recorder.recording
         if status.state in (State.CRASHED, State.STALLED):
             self._screen.say(status.problem, alarming=True)
