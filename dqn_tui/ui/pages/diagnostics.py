@@ -18,11 +18,11 @@ from dqn_tui.ui.panels.verdict import EvidencePanel, VerdictBar, evidence_lines
 _HEADINGS = {
     "predicted_value": "Value",
     "td_error": "TD error",
-    "gradient_norm": "Gradient norm",
+    "gradient_norm": "Gradient",
     "action_gap": "Action gap",
     "dormant_units": "Dormant units",
 }
-_SIDE_WIDTH, _MOST_EVIDENCE_ROWS = 27, 4
+_SIDE_WIDTH = 27
 _NONE = Series()
 _SMOOTHED = 5  # the bars are the mean of so many measurements
 
@@ -70,11 +70,11 @@ class DiagnosticsPage(ChartsPage):
     def arrange(self, body: Region) -> list[Region]:
         verdict = self._verdict()
         bar, body = body.split_horizontal(1 if verdict else 0)
-        rows = min(len(evidence_lines(verdict, body.width)), _MOST_EVIDENCE_ROWS)
+        rows = len(evidence_lines(verdict, body.width))
         evidence, body = body.split_horizontal(rows + 2 if rows else 0)
         charts, side = body.split_vertical(-max(_SIDE_WIDTH, body.width // 4))
         unused = 0 if "gpu_load" in self._recent(MACHINE) else 2
-        actions, machine = side.split_horizontal(-(MACHINE_ROWS + 2 - unused))
+        actions, machine = side.split_horizontal(-max(MACHINE_ROWS + 2 - unused, side.height // 3))
         first, *rest = super().arrange(charts)
         value_or_first = (Region(), first) if self._first else (first, Region())
         return [bar, evidence, actions, machine, *value_or_first, *rest]
@@ -82,7 +82,7 @@ class DiagnosticsPage(ChartsPage):
     def draw(self, mode: Mode, now: float) -> None:
         super().draw(mode, now)
         self._bar.draw(verdict := self._verdict())
-        if verdict:
+        if verdict and verdict.evidence:
             self._evidence.draw(verdict)
         predicted, received = (
             self._series(DIAGNOSTICS + name) for name in ("predicted_value", "received_return")

@@ -14,7 +14,6 @@ from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line, Panel, bar, on_change
 from dqn_tui.ui.panels.chart import COLOURS, ChartPanel, forks
 
-_PREDICTED, _RECEIVED = COLOURS.index(look.PURPLE), COLOURS.index(look.GREEN)
 MACHINE_ROWS = 3 + len(PHASES)
 
 
@@ -42,16 +41,14 @@ class ValueAndReturnPanel(ChartPanel):
         if not len(predicted.x):
             self.show(heading, [], self.message("Not yet"))
             return
-        lines = [Overlay(received, "R", _RECEIVED), Overlay(predicted, "Q", _PREDICTED)]
-        lines = [line for line in lines if len(line.series.x)]
-        figures = [
-            Segment(f"{tag} {units.brief(series.mean[-1])} ", COLOURS[colour])
-            for series, tag, colour, _ in reversed(lines)
+        lines = [
+            Overlay(series.thinned(2 * self.inner_width), tag, COLOURS.index(style))
+            for series, tag, style in ((received, "R", look.GREEN), (predicted, "Q", look.PURPLE))
         ]
-        figures[-1] = Segment(figures[-1].text.rstrip(), figures[-1].style)
-        thinned = [line._replace(series=line.series.thinned(2 * self.inner_width)) for line in lines]
-        body = self.chart_body(Chart(overlays=thinned, x_start=predicted.x[0], forks=forks(origin)))
-        self.show(heading, [figures], body, [Segment("Q predicts, R received", look.QUIET)])
+        body = self.chart_body(Chart(overlays=lines, x_start=predicted.x[0], forks=forks(origin)))
+        got = units.brief(received.mean[-1]) if len(received.x) else "not yet"
+        value = Segment(f"Q {units.brief(predicted.mean[-1])}", look.PURPLE)
+        self.show(heading, [[value]], body, [Segment(f"R, received: {got}", look.GREEN)])
 
 
 class ActionsPanel(Panel):
@@ -63,7 +60,10 @@ class ActionsPanel(Panel):
             return
         most = sorted(shares, key=lambda name: -shares[name])[: self.inner_height]
         names = most if len(most) < len(shares) else list(shares)
-        rows = [(units.printable(name), shares[name], f"{shares[name]:.0%}", look.BLUE) for name in names]
+        top = shares[most[0]] or 1
+        rows = [
+            (units.printable(name), shares[name] / top, f"{shares[name]:.0%}", look.BLUE) for name in names
+        ]
         caption = f"top {len(most)} of {len(shares)}" if len(most) < len(shares) else "share of states"
         body = _gauges(rows, self.inner_width)
         self.show("Best action", [], self.midway(body), [Segment(caption, look.QUIET)])

@@ -10,6 +10,7 @@ from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Canvas, Line, Panel, on_change, width_of
 from dqn_tui.ui.panels.bars import key_hints
 
+_MOST_LINES = 5
 _STYLES = {
     Level.TOO_EARLY: look.BLUE,
     Level.HEALTHY: look.GREEN,
@@ -39,7 +40,8 @@ class VerdictBar(Canvas):
 
 def evidence_lines(verdict: Verdict | None, width: int) -> list[str]:
     """Inside a frame of this width."""
-    return textwrap.wrap(units.printable(verdict.evidence), width - 4) if verdict else []
+    text = units.printable(verdict.evidence) if verdict else ""
+    return textwrap.wrap(text, width - 4, max_lines=_MOST_LINES, placeholder="…")
 
 
 class EvidencePanel(Panel):
