@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dqn_tui.agents import foreign
 from dqn_tui.config import importing, plugins
 from dqn_tui.config.plugins import Plugin
-from dqn_tui.runs import directory, standing, weights
+from dqn_tui.runs import directory, standing, timeline, weights
 from dqn_tui.runs.weights import Weights
 from dqn_tui.text.errors import UserError
 
@@ -21,6 +21,8 @@ class Source(NamedTuple):
     run: directory.Run | None = None  # if the weights were named by their run
     why: str = ""  # it stands for them
     trained_steps: int = 0  # by the run
+    moment: timeline.Moment | None = None  # what followed the run's name and an @
+    note: str = ""  # that these are only the nearest weights to the step that was asked for
 
     @property
     def plugin_folder(self) -> Path | None:
@@ -28,7 +30,7 @@ class Source(NamedTuple):
 
 
 def find(typed: str | None) -> Source:
-    """A file, the weights that a run stands for, or the agent that comes with dqn-tui."""
+    """A file, the weights that a run stands for or had at some moment, or the agent that comes with dqn-tui."""
     if typed and (
         os.path.isfile(path := os.path.expanduser(typed))  # noqa: PTH111, PTH113
         or typed.endswith((".safetensors", *foreign.SUFFIXES))
@@ -36,16 +38,25 @@ def find(typed: str | None) -> Source:
         return Source(Path(path))
     if typed == BUNDLED and not directory.named(typed):
         return Source(BUNDLED_FILE)
-    return of_run(directory.find(typed, _has_weights, "run with weights"))
+    name, moment = timeline.split(typed)
+    if (
+        moment is not None
+        and name
+        and not directory.named(name)
+        and (name == BUNDLED or os.path.isfile(name))
+    ):  # noqa: PTH113
+        raise UserError(f"{name} has the weights of one moment only; leave out the @, or name a run.")
+    return of_run(directory.find(name, _has_weights, "run with weights"), moment)
 
 
 def _has_weights(run: directory.Run) -> bool:
     return run.latest_weights.exists() or bool(run.states())
 
 
-def of_run(run: directory.Run) -> Source:
-    choice = standing.choose(run)
-    return Source(choice.path, run, choice.reason, choice.trained_steps)
+def of_run(run: directory.Run, moment: timeline.Moment | None = None) -> Source:
+    choice = standing.choose(run) if moment is None else timeline.choose(run, moment)
+    note = timeline.note(run, moment, choice.step)
+    return Source(choice.path, run, choice.reason, choice.trained_steps, moment, note)
 
 
 def read(source: Source, game: str | None, code: Sequence[Plugin] = ()) -> Weights:

@@ -70,6 +70,8 @@ def _keep(source: Source, report: Report, protocol: Protocol, chosen: Settings) 
     """Store a run's score under its own protocol for `dqn-tui report`, and say what became of it."""
     if not (run := source.run):
         return ""
+    if source.moment is not None:
+        return "leaves this out; it gives the score of a run that is named without @"
     with contextlib.suppress(UserError, OSError):
         own = run.settings()
         if (protocol, chosen.eval_epsilon) != (Protocol.of(own, own.eval_max_frames), own.eval_epsilon):

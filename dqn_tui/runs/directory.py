@@ -60,6 +60,9 @@ class Run(Directory):
     def states(self) -> dict[Path, int]:
         return self.numbered("state-*.ckpt")
 
+    def snapshots(self) -> dict[Path, int]:
+        return self.numbered("snapshot-*.safetensors")
+
     def exists(self) -> bool:
         if not os.path.isfile(self.config):  # noqa: PTH113
             return bool(self.states())

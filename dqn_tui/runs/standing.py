@@ -17,29 +17,37 @@ class Choice(NamedTuple):
     trained_steps: int  # the step of its latest weights
 
 
-def _header(path: Path, verify: bool) -> weights.Header | None:
+def whole_header(path: Path, verify: bool = True) -> weights.Header | None:
+    """None if the file is missing or damaged. `verify` checks the tensors too."""
     with contextlib.suppress(Damaged):
         if path.exists():
             return weights.read(path, header_only=not verify).header
     return None
 
 
+def weights_files(run: Run) -> dict[Path, int]:
+    """With their steps. `latest.safetensors` comes first."""
+    named = (run.latest_weights, run.best_weights)
+    steps = {path: header.step for path in named if (header := whole_header(path, verify=False))}
+    return steps | run.numbered("saved-*.safetensors") | run.snapshots()
+
+
 def newest(run: Run, verify: bool = True) -> tuple[Path, weights.Header]:
     """The whole weights of the latest step, from whichever file has them. `verify` checks the tensors."""
-    named = [run.latest_weights, run.best_weights]
-    steps = {path: header.step for path in named if (header := _header(path, verify=False))}
-    steps |= run.numbered("saved-*.safetensors") | run.states()
-    for path in sorted(steps, key=lambda path: -steps[path]):
-        if header := _header(path, verify):
+    steps = weights_files(run) | run.states()
+    # In a fork, only these are sure to have its own settings, and not its parent's.
+    own = {run.latest_weights, *run.states()}
+    for path in sorted(steps, key=lambda path: (-steps[path], path not in own)):
+        if header := whole_header(path, verify):
             return path, header
-    if steps or any(map(Path.exists, named)):
+    if steps or run.latest_weights.exists() or run.best_weights.exists():
         raise UserError(f"No weights in {run.checkpoints} are whole; restore a backup.")
     raise UserError(f"{run} has no weights yet; wait until it has started.")
 
 
 def choose(run: Run) -> Choice:
     """Its best weights if its latest were evaluated and lost, and otherwise its latest."""
-    (path, latest), best = newest(run), _header(run.best_weights, verify=True)
+    (path, latest), best = newest(run), whole_header(run.best_weights)
     mean = next((row.mean for row in metrics.evaluations(run.history) if row.step == latest.step), None)
     best_mean = best.evaluation_mean if best else None
     choice = Choice(path, latest.step, "the run's latest weights", latest.step)

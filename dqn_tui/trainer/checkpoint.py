@@ -17,7 +17,7 @@ from dqn_tui.config.settings import Settings
 from dqn_tui.devices.transfer import Arrays
 from dqn_tui.dqn import replay
 from dqn_tui.dqn.loop import Loop
-from dqn_tui.runs import chunks, files, migration, set_aside, tensorfile, trained_settings, weights
+from dqn_tui.runs import chunks, files, migration, set_aside, snapshots, tensorfile, trained_settings, weights
 from dqn_tui.runs.chunks import Chunk, Rows
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.files import Reason
@@ -142,6 +142,17 @@ class Checkpoints:
 
         return self._writer.submit(write)
 
+    def plan_snapshots(self, loop: Loop) -> list[int]:
+        """The steps from here on at which to call `write_snapshot`."""
+        tensors = loop.agent.online.state_dict().values()
+        size = sum(tensor.numel() * max(4, tensor.element_size()) for tensor in tensors)
+        return snapshots.plan(self._settings, loop.step, snapshots.room(self._run, snapshots.MEGABYTES, size))
+
+    def write_snapshot(self, copy: WeightsCopy) -> Future[None]:
+        return self._writer.submit(
+            lambda: self._write_weights(snapshots.path(self._run, copy.step), copy, None)
+        )
+
     def has(self, step: int) -> bool:
         """Whether the checkpoint of this step is still on the disk."""
         return os.path.exists(self._run.checkpoints / _state_name(step))  # noqa: PTH110
@@ -181,8 +192,7 @@ class Checkpoints:
         state.put_back(loop, *found)
         self._parent = found.header.parent
         self._restore_replay(loop, found, notify)
-        if folder := set_aside.keep_all_after(self._run, found.header.step):
-            notify(f"Weights of later steps than {found.header.step:,}, and their history, are in {folder}.")
+        self._set_aside_after(found.header.step, notify)
         for path, fault in self._damage.items():
             notify(f"{fault.fact}. Going back to step {found.header.step:,}.")
             files.move(path, path.with_suffix(".damaged"))
@@ -192,6 +202,15 @@ class Checkpoints:
                 self._kept[path.name] = set(self._read(path, header_only=True).header.chunks)
         for path in (*self._run.checkpoints.glob(f"*{files.PARTIAL}"), *self._run.checkpoints.glob(".tmp*")):
             files.remove(path)  # left by a kill
+
+    def _set_aside_after(self, step: int, notify: Callable[[str], None]) -> None:
+        """Later snapshots also leave the timeline, since their steps are about to be played another way."""
+        if folder := set_aside.keep_all_after(self._run, step):
+            notify(f"Weights of later steps than {step:,}, and their history, are in {folder}.")
+        copied = set_aside.weights_after(self._run, step) if folder else {}
+        for path, later in self._run.snapshots().items():
+            if later > step:
+                files.remove(path, Reason.COPIED if path in copied else None)
 
     def _restore_replay(self, loop: Loop, found: Checkpoint, notify: Callable[[str], None]) -> None:
         self._store.resume(found.header.chunks)

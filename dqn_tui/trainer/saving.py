@@ -2,10 +2,12 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 
+from dqn_tui.devices import transfer
 from dqn_tui.dqn.loop import Loop
 from dqn_tui.runs.messages import Answer
 from dqn_tui.trainer.checkpoint import Checkpoints
@@ -14,6 +16,28 @@ from dqn_tui.trainer.history import History
 from dqn_tui.trainer.state import WeightsCopy
 
 _RETRY_SECONDS = 5
+
+
+class Snapshotter:
+    """Keeps the weights at the planned steps. No resume needs them, so a refused write is not tried again."""
+
+    def __init__(self, checkpoints: Checkpoints, loop: Loop, notify: Callable[[str], None]) -> None:
+        self._checkpoints, self._loop, self._notify = checkpoints, loop, notify
+        self._steps = checkpoints.plan_snapshots(loop)
+        self._writing: deque[tuple[int, Future[None]]] = deque()
+
+    def tend(self, seconds: float) -> None:
+        step = self._loop.step
+        if self._steps and step >= self._steps[0]:
+            self._steps = [later for later in self._steps if later > step]
+            copy = WeightsCopy(step, seconds, transfer.snapshot(self._loop.agent.online.state_dict()))
+            self._writing.append((step, self._checkpoints.write_snapshot(copy)))
+        while self._writing and self._writing[0][1].done():
+            step, written = self._writing.popleft()
+            try:
+                written.result()
+            except OSError as error:
+                self._notify(f"Cannot keep a snapshot of step {step:,} ({error.strerror}); training goes on.")
 
 
 class Saver:
@@ -37,6 +61,7 @@ class Saver:
         self._replies: list[Future[Answer]] = []
         self._due, self._retry_at = time.monotonic() + self._period, 0.0
         self._writing: tuple[Future[None], Callable[[OSError | None], None]] | None = None
+        self._snapshotter = Snapshotter(checkpoints, loop, notify)
 
     @property
     def idle(self) -> bool:
@@ -55,6 +80,7 @@ class Saver:
 
     def tend(self) -> None:
         """Call between rounds."""
+        self._snapshotter.tend(self._history.seconds)
         if self._writing:
             future, conclude = self._writing
             if not future.done():
