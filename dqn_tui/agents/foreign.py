@@ -58,27 +58,33 @@ def recognises(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES if head else path.suffix not in (".safetensors", ".ckpt")
 
 
-def read(path: Path, game: str | None) -> Weights:
+def layers(path: Path, game: str) -> Weights:
+    """The network, taken to be for `game` without a look at that game's actions."""
     contents = containers.read(path)
     tensors = {name: _float32(array) for name, array in _online_network(path, contents).items()}
     if not all(np.isfinite(array).all() for array in tensors.values()):
         raise Damaged(path, "its weights are not finite")
-    if game is None:
-        raise UserError(f"{path} does not say which game it plays; name that with --game.")
     shape = Architecture(
         actions=len(tensors["head.output.linear.bias"]), stack=tensors["network.conv1.weight"].shape[1]
     )
-
-    from dqn_tui.atari.emulator import Emulator
-
-    minimal = len(Emulator(game, _PROTOCOL, 1).action_names)
-    if shape.actions not in (minimal, _ALL_ACTIONS):
-        raise UserError(f"{path} has {shape.actions} actions and {game} has {minimal}; check --game.")
-    protocol = msgspec.structs.replace(_PROTOCOL, full_actions=shape.actions != minimal)
     steps = (
         step for name in _STEP_NAMES if isinstance(step := contents.get(name), int) and 0 <= step < 2**63
     )
-    return Weights(Header(game, protocol, shape, int(next(steps, 0))), tensors)
+    return Weights(Header(game, _PROTOCOL, shape, int(next(steps, 0))), tensors)
+
+
+def read(path: Path, game: str | None) -> Weights:
+    header, tensors = layers(path, game or "")
+    if game is None:
+        raise UserError(f"{path} does not say which game it plays; name that with --game.")
+
+    from dqn_tui.atari.emulator import Emulator
+
+    actions, minimal = header.architecture.actions, len(Emulator(game, _PROTOCOL, 1).action_names)
+    if actions not in (minimal, _ALL_ACTIONS):
+        raise UserError(f"{path} has {actions} actions and {game} has {minimal}; check --game.")
+    protocol = msgspec.structs.replace(_PROTOCOL, full_actions=actions != minimal)
+    return Weights(msgspec.structs.replace(header, protocol=protocol), tensors)
 
 
 def _online_network(path: Path, contents: Contents) -> Arrays:

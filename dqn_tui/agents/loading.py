@@ -30,7 +30,7 @@ class Source(NamedTuple):
 
 
 def find(typed: str | None) -> Source:
-    """A file, the weights that a run stands for or had at some moment, or the agent that comes with dqn-tui."""
+    """A file, a run or one of its moments, or the agent that comes with dqn-tui."""
     if typed and (
         os.path.isfile(path := os.path.expanduser(typed))  # noqa: PTH111, PTH113
         or typed.endswith((".safetensors", *foreign.SUFFIXES))
@@ -39,12 +39,7 @@ def find(typed: str | None) -> Source:
     if typed == BUNDLED and not directory.named(typed):
         return Source(BUNDLED_FILE)
     name, moment = timeline.split(typed)
-    if (
-        moment is not None
-        and name
-        and not directory.named(name)
-        and (name == BUNDLED or os.path.isfile(name))
-    ):  # noqa: PTH113
+    if name and not directory.named(name) and (name == BUNDLED or os.path.isfile(name)):  # noqa: PTH113
         raise UserError(f"{name} has the weights of one moment only; leave out the @, or name a run.")
     return of_run(directory.find(name, _has_weights, "run with weights"), moment)
 

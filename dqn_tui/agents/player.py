@@ -63,6 +63,11 @@ class Player:
         self._hidden_state = q_network.initial_state(1)
         self._saliency = saliency and _takes_floats(self._q_network)
 
+    def switch(self, agent: Weights, epsilon: float) -> View:
+        """Go on with other weights, which choose again on this screen. Call it between steps."""
+        self.use(networks.for_evaluation(agent), saliency=True)
+        return self._decide(epsilon, None)
+
     def load(
         self, q_network: Tensors, explorer: Tensors | None = None, reward: Tensors | None = None
     ) -> None:

@@ -1,6 +1,7 @@
 """The commands that take a stored agent."""
 
 import secrets
+import sys
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -25,11 +26,13 @@ from dqn_tui.text.errors import UserError
 if TYPE_CHECKING:
     from dqn_tui.agents.loading import Source
     from dqn_tui.runs.messages import View
-    from dqn_tui.runs.weights import Weights
+    from dqn_tui.runs.timeline import Moment
+    from dqn_tui.runs.weights import Header, Weights
     from dqn_tui.ui.viewer import Viewer
 
 
 _SECONDS = Field("seconds", float, (), 60, "most seconds of the game to record", 0.1, 1800)
+_MOST_RECORDED = 8  # side by side
 
 
 def add_options(parser: Parser, command: str) -> None:
@@ -46,6 +49,7 @@ def add_options(parser: Parser, command: str) -> None:
     if command == "watch":
         parser.set_defaults(agent="bundled")
     if command == "record":
+        parser.add_argument("others", nargs="*", metavar="AGENT", help="more, to play side by side")
         parser.add_output("FILE.gif", "the file to write")
         parser.add_setting(_SECONDS)
     if command == "embed":
@@ -78,11 +82,13 @@ class _Game:
         return status
 
 
-def open_agent(options: Namespace) -> tuple[Source, Weights, Settings]:
-    """The agent, and the settings that were given for playing it."""
+def open_agent(options: Namespace, typed: str | None = None) -> tuple[Source, Weights, Settings]:
+    """The agent, or another that was `typed`, and the settings that were given for playing it."""
     from dqn_tui.agents import loading
 
-    values, source = given(options), loading.find(options.agent)
+    values, source = given(options), loading.find(typed or options.agent)
+    if source.note:
+        print(units.printable(source.note), file=sys.stderr)
     agent = loading.read(source, values.get("game"), options.plugins)
     own = {name: value for name, value in (agent.header.settings or {}).items() if name == "eval_epsilon"}
     return source, agent, presets.build(own | values | {"game": agent.header.game})
@@ -116,13 +122,24 @@ def watch(options: Namespace) -> int:
     source, agent, chosen = open_agent(options)
     _need_terminal("watch", "use `ssh -t`, or make a GIF with `dqn-tui record`")
 
+    from dqn_tui.agents import loading
     from dqn_tui.agents.player import Player
-    from dqn_tui.ui.apps.watch import Watch
+    from dqn_tui.ui.apps.watch import Timeline, Watch
 
     player, epsilon = Player.of_agent(agent, saliency=True), chosen.eval_epsilon
     first = player.start(_entropy(options), epsilon)
     game = _Game(first, lambda: player.step(epsilon))
-    return game.show(Watch(agent.header, _title(source.path), first, game.step, options.render))
+
+    def switch(moment: Moment) -> tuple[Header, View]:
+        assert source.run
+        other = loading.read(loading.of_run(source.run, moment), agent.header.game, options.plugins)
+        return other.header, player.switch(other, epsilon)
+
+    timeline = None
+    if source.run:
+        source.run.follow()
+        timeline = Timeline(source.run, switch, source.note)
+    return game.show(Watch(agent.header, _title(source.path), first, game.step, options.render, timeline))
 
 
 def play(options: Namespace) -> int:
@@ -156,9 +173,20 @@ def play(options: Namespace) -> int:
 
 def record(options: Namespace) -> int:
     check_output(options, ".gif")
-    source, agent, chosen = open_agent(options)
+    if len(options.others) >= _MOST_RECORDED:
+        raise UserError(f"At most {_MOST_RECORDED} agents fit side by side, not {len(options.others) + 1:,}.")
+    opened = [open_agent(options, typed) for typed in (options.agent, *options.others)]
+    if len({agent.header.protocol.frame_skip for _, agent, _ in opened}) > 1:
+        raise UserError(
+            "These agents differ in --frame-skip, so they cannot keep in step; record them apart."
+        )
 
-    from dqn_tui.agents.record import record
+    from dqn_tui.agents.record import Entry, record
+
+    named = len({_title(source.path) for source, _, _ in opened}) > 1
+    entries = [
+        Entry(agent, chosen.eval_epsilon, _caption(source, agent, named)) for source, agent, chosen in opened
+    ]
 
     def report(seconds: float) -> None:
         output.print_activity(f"Recorded {seconds:.0f} s of at most {options.seconds:g}")
@@ -168,12 +196,26 @@ def record(options: Namespace) -> int:
         files.replacing(options.output) as partial,
         partial.open("wb") as file,
     ):
-        last, seconds = record(agent, file, options.seconds, chosen.eval_epsilon, chosen.seed, report)
+        views, seconds = record(entries, file, options.seconds, opened[0][2].seed, report)
     output.print_activity("")
-    ending = "to the end of the game" if last.ended else "until the limit of --seconds"
-    played = f"{seconds:.0f} s and {units.score(last.score)} points, {ending}"
-    output.print_written(options.output, f"{played}. {_whose(source, agent)}")
+    endings = {True: "to the end of the game", False: "until the limit of --seconds"}
+    results = [
+        f"{units.score(view.score)} points, {endings[view.ended]}. {_whose(source, agent)}"
+        for view, (source, agent, _) in zip(views, opened, strict=True)
+    ]
+    if options.others:
+        output.print_written(options.output, f"{seconds:.0f} s of {len(views)} games side by side")
+        print(*(units.printable(f"  {result}.") for result in results), sep="\n")
+    else:
+        output.print_written(options.output, f"{seconds:.0f} s and {results[0]}")
     return 0
+
+
+def _caption(source: Source, agent: Weights, named: bool) -> str:
+    """The step comes first, since a long name is cut."""
+    words = [f"step {units.count(agent.header.step)}"] if agent.header.step or source.run else []
+    words += [source.moment] if isinstance(source.moment, str) else []
+    return ", ".join([*words, units.printable(_title(source.path))] if named or not words else words)
 
 
 def embed(options: Namespace) -> int:

@@ -1,6 +1,7 @@
-"""A frame of a recording: the screen, with the score and the Q-values beside it."""
+"""A frame of a recording: the screen, with the score and the Q-values beside it, or several screens."""
 
 import functools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from dqn_tui.text import units
 _WIDE, _TALL = 3, 2  # of an Atari pixel, which is wider than it is tall
 _SIDE, _MARGIN, _TABLE_TOP = 280, 16, 96
 _NAME_WIDTH, _VALUE_WIDTH = 118, 46
+_CAPTION, _GAP, _MOST_ACROSS = 40, 8, 4
 _SHADES = 8  # of each ink, from the background up, for smooth lettering
 _BACKGROUND = np.array((16, 18, 22))
 _INKS = np.array([(225, 225, 225), (140, 145, 150), (0, 175, 215), (0, 205, 115), (225, 180, 0)])
@@ -25,6 +27,26 @@ def _lettering(text: str, size: int, ink: int) -> NDArray[np.uint8]:
     ImageDraw.Draw(mask).text((0, 0), text, 255, pictures.font(size))
     shade = np.asarray(mask) // (256 // _SHADES)
     return np.asarray(np.where(shade, ink * _SHADES + shade, 0), np.uint8)
+
+
+def _write(
+    canvas: NDArray[np.uint8], text: str, x: int, y: int, size: int, ink: int, right: bool = False
+) -> None:
+    letters = _lettering(text, size, ink)[:, : canvas.shape[1] - 2 * _MARGIN]
+    x -= letters.shape[1] if right else 0
+    canvas[y : y + len(letters), x : x + letters.shape[1]] = letters
+
+
+def side_by_side(tiles: Sequence[NDArray[np.uint8]]) -> NDArray[np.uint8]:
+    """In one row, or in several of equal length. Games differ in height."""
+    rows = math.ceil(len(tiles) / _MOST_ACROSS)
+    across = math.ceil(len(tiles) / rows)
+    height, width = max(map(len, tiles)), tiles[0].shape[1] + _GAP
+    frame = np.zeros((rows * height, across * width - _GAP), np.uint8)
+    for index, tile in enumerate(tiles):
+        y, x = index // across * height, index % across * width
+        frame[y : y + len(tile), x : x + tile.shape[1]] = tile
+    return frame
 
 
 class Painter:
@@ -42,20 +64,26 @@ class Painter:
             self.palette += colour
         return self._places.get(colour, 0)
 
+    def _screen(self, screens: bytes) -> NDArray[np.uint8]:
+        indices, colours = pictures.merged(screens)
+        places = np.array([self._place(colour.tobytes()) for colour in colours], np.uint8)
+        return places[indices].repeat(_WIDE, 1).repeat(_TALL, 0)
+
+    def tile(self, screens: bytes, caption: str, score: float, ended: bool) -> NDArray[np.uint8]:
+        """One of several games, under its caption and its score."""
+        screen = self._screen(screens)
+        top = np.zeros((_CAPTION, screen.shape[1]), np.uint8)
+        points, end = ("ended at " if ended else "") + units.score(score), screen.shape[1] - _MARGIN
+        _write(top[:, : end - _lettering(points, 20, _TEXT).shape[1]], caption, _MARGIN, 8, 20, _BLUE)
+        _write(top, points, end, 8, 20, _AMBER if ended else _TEXT, right=True)
+        return np.vstack([top, screen])
+
     def frame(
         self, screens: bytes, score: float, lives: int, q_values: Sequence[float], action: int, random: bool
     ) -> NDArray[np.uint8]:
-        indices, colours = pictures.merged(screens)
-        places = np.array([self._place(colour.tobytes()) for colour in colours], np.uint8)
-        screen = places[indices].repeat(_WIDE, 1).repeat(_TALL, 0)
+        screen = self._screen(screens)
         side = np.zeros((len(screen), _SIDE), np.uint8)
-
-        def write(text: str, x: int, y: int, size: int, ink: int, right: bool = False) -> None:
-            letters = _lettering(text, size, ink)[:, : _SIDE - 2 * _MARGIN]
-            x -= letters.shape[1] if right else 0
-            side[y : y + len(letters), x : x + letters.shape[1]] = letters
-
-        end = _SIDE - _MARGIN
+        write, end = functools.partial(_write, side), _SIDE - _MARGIN
         write(self._game, _MARGIN, 12, 15, _QUIET)
         write(units.score(score), _MARGIN, 32, 26, _TEXT)
         write(f"lives {lives}" if lives else "", end, 42, 15, _QUIET, right=True)

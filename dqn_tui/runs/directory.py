@@ -1,10 +1,11 @@
 """The run directory: where its files are, and what they say about the run."""
 
 import contextlib
+import itertools
 import os
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -42,7 +43,8 @@ class Run(Directory):
     status_file, final_evaluation = Inside("status.json"), Inside("evaluation.json")
     checkpoints, set_aside = Inside(files.CHECKPOINTS), Inside(files.SET_ASIDE)
     replay, events, plugins = Inside("replay"), Inside("tensorboard"), Inside("plugins")
-    origin_file = Inside("origin.json")
+    origin_file, fork_marker = Inside("origin.json"), Inside("unfinished-fork")
+    initial_weights = Inside(f"{files.CHECKPOINTS}/initial.safetensors")  # what came with --from
     best_weights = Inside(f"{files.CHECKPOINTS}/best.safetensors")
     latest_weights = Inside(f"{files.CHECKPOINTS}/latest.safetensors")
 
@@ -64,6 +66,8 @@ class Run(Directory):
         return self.numbered("snapshot-*.safetensors")
 
     def exists(self) -> bool:
+        if os.path.exists(self.fork_marker):  # noqa: PTH110
+            return False
         if not os.path.isfile(self.config):  # noqa: PTH113
             return bool(self.states())
         return os.path.isfile(self.lock) or os.path.isdir(self.checkpoints)  # noqa: PTH112, PTH113
@@ -109,6 +113,16 @@ class Run(Directory):
 
     def is_locked(self) -> bool:
         return locks.is_held(self.lock)
+
+    @contextlib.contextmanager
+    def locking(self) -> Iterator[bool]:
+        """Keeps trainers out during the block. Gives False if the lock is someone else's."""
+        descriptor = locks.take(self.lock)
+        try:
+            yield descriptor is not None
+        finally:
+            if descriptor is not None:
+                os.close(descriptor)
 
     def status(self) -> Status:
         """What the files show, whether the trainer is here, on another host, or gone."""
@@ -175,6 +189,12 @@ def all_runs(folder: Path = RUNS) -> list[Run]:
     return sorted(runs, key=lambda run: (run.lock if run.lock.exists() else run.path).stat().st_mtime_ns)[
         ::-1
     ]
+
+
+def named_like(name: str) -> Iterator[Run]:
+    """The directories `NAME`, `NAME-2`, `NAME-3` and so on in ./runs, taken or not."""
+    yield Run(RUNS / name)
+    yield from (Run(RUNS / f"{name}-{number}") for number in itertools.count(2))
 
 
 def named(typed: str) -> Run | None:

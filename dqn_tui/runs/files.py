@@ -7,6 +7,7 @@ A file of weights or history that is about to go is first copied to `set-aside/`
 import contextlib
 import enum
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -102,6 +103,15 @@ def replacing(path: Path, reason: Reason | None = None, *, durable: bool = True)
     finally:
         with contextlib.suppress(OSError):
             remove(partial)
+
+
+def share(path: Path, target: Path) -> None:
+    """Give a file that is never changed in place a second name, or copy it where that cannot be done."""
+    try:
+        target.hardlink_to(path.resolve())
+    except OSError:
+        with replacing(target) as partial:
+            shutil.copyfile(path, partial)
 
 
 def store_plugins(plugins: Iterable[Plugin], folder: Path) -> None:

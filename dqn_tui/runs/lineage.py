@@ -7,15 +7,15 @@ from dqn_tui.runs.directory import Run
 
 
 class Origin(msgspec.Struct, frozen=True):
-    """Up to `step`, the fork's history is a copy of its parent's."""
+    """Up to `step`, the fork's history is a copy of its parent's. With `--from`, that step is 0."""
 
-    parent: str  # its absolute path at the time; it may have been moved or deleted since
+    parent: str  # its absolute path, or what followed --from; it may have been moved or deleted since
     step: int
     seconds: float = 0  # of training, at that step
 
 
 def origin(run: Run) -> Origin | None:
-    """None unless the run is a fork."""
+    """None unless the run is a fork, or began from the weights of another agent."""
     try:
         return msgspec.json.decode(run.origin_file.read_bytes(), type=Origin)
     except OSError, msgspec.DecodeError, UnicodeDecodeError:

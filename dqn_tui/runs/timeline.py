@@ -71,7 +71,7 @@ def _best(run: Run, trained_steps: int) -> Choice:
 
 
 def note(run: Run, moment: Moment | None, step: int) -> str:
-    """That `step` is not the one asked for. Games run side by side, so a snapshot is often a few steps late."""
+    """That `step` is not the one asked for. A snapshot may be a few steps late, at the end of a round."""
     if isinstance(moment, int) and not (step >= moment and units.count(step) == units.count(moment)):
         return f"{run} kept no weights of step {moment:,}; the nearest are those of step {step:,}."
     return ""

@@ -5,9 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 import torch
@@ -17,31 +15,24 @@ from dqn_tui.config.settings import Settings
 from dqn_tui.devices.transfer import Arrays
 from dqn_tui.dqn import replay
 from dqn_tui.dqn.loop import Loop
-from dqn_tui.runs import chunks, files, migration, set_aside, snapshots, tensorfile, trained_settings, weights
+from dqn_tui.runs import chunks, files, set_aside, snapshots, states, tensorfile, trained_settings, weights
 from dqn_tui.runs.chunks import Chunk, Rows
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.files import Reason
+from dqn_tui.runs.states import Checkpoint, Header, HistoryPosition
 from dqn_tui.text.errors import Damaged, UserError
 from dqn_tui.trainer import state
-from dqn_tui.trainer.state import Header, HistoryPosition, WeightsCopy
+from dqn_tui.trainer.state import WeightsCopy
 
 _KEPT = 2
 _CHUNK_SLOTS = 2048  # 14 MB before compression
 
 
-def _state_name(step: int) -> str:
-    return f"state-{step:012d}.ckpt"
-
-
-class Checkpoint(NamedTuple):
-    header: Header
-    arrays: tensorfile.Tensors
-
-    def unfinished_evaluations(self) -> list[WeightsCopy]:
-        return [
-            WeightsCopy(step, seconds, tensorfile.under(f"evaluating.{index}.", self.arrays).copy)
-            for index, (step, seconds) in enumerate(self.header.evaluating)
-        ]
+def unfinished_evaluations(saved: Checkpoint) -> list[WeightsCopy]:
+    return [
+        WeightsCopy(step, seconds, tensorfile.under(f"evaluating.{index}.", saved.arrays).copy)
+        for index, (step, seconds) in enumerate(saved.header.evaluating)
+    ]
 
 
 class Checkpoints:
@@ -57,7 +48,7 @@ class Checkpoints:
         self._kept: dict[str, set[Chunk]] = {}  # by the state's name, oldest first
         self._damage: dict[Path, Damaged] = {}
         self._saved_step: int | None = None  # of the last weights that this trainer was asked to keep
-        self._parent: weights.Parent | None = None
+        self.parent: weights.Parent | None = None
 
     def journal(self, row: replay.Row, learning_rewards: Tensor) -> None:
         self._rows.append((row, learning_rewards))
@@ -101,13 +92,13 @@ class Checkpoints:
             files.sync(history)
 
         # This file names all that it depends on, so its arrival is what makes the checkpoint.
-        name = _state_name(header.step)
+        name = states.name(header.step)
         self._kept[name] = {*self._kept.get(name, ()), *self._store.chunks}
         header = msgspec.structs.replace(
             header,
             chunks=tuple(self._store.chunks),
             evaluating=tuple((copy.step, copy.seconds) for copy in evaluating),
-            parent=self._parent,
+            parent=self.parent,
         )
         try:
             tensorfile.write(self._run.checkpoints / name, header, tensors, Reason.SUPERSEDED)
@@ -129,7 +120,7 @@ class Checkpoints:
     def _write_weights(
         self, path: Path, copy: WeightsCopy, reason: Reason | None, mean: float | None = None
     ) -> None:
-        header = weights.header_for(self._settings, self._actions, copy.step, copy.seconds, self._parent)
+        header = weights.header_for(self._settings, self._actions, copy.step, copy.seconds, self.parent)
         arrays = copy.arrays()
         state.check_finite(arrays)
         tensorfile.write(path, msgspec.structs.replace(header, evaluation_mean=mean), arrays, reason)
@@ -155,7 +146,7 @@ class Checkpoints:
 
     def has(self, step: int) -> bool:
         """Whether the checkpoint of this step is still on the disk."""
-        return os.path.exists(self._run.checkpoints / _state_name(step))  # noqa: PTH110
+        return os.path.exists(self._run.checkpoints / states.name(step))  # noqa: PTH110
 
     def best_mean(self) -> float | None:
         """From the file itself, which may be newer than the last checkpoint."""
@@ -164,15 +155,11 @@ class Checkpoints:
                 return weights.read(self._run.best_weights).header.evaluation_mean
         return None
 
-    def _read(self, path: Path, header_only: bool = False) -> Checkpoint:
-        migrate = partial(migration.state, settings=self._settings)
-        return Checkpoint(*tensorfile.read(path, Header, migrate, header_only))
-
     def newest(self) -> Checkpoint | None:
         """The newest that is whole. None means that this run has never begun. Changes nothing on disk."""
         for path in reversed(self._run.states()):
             try:
-                found = self._read(path)
+                found = states.read(path, self._settings)
             except Damaged as error:
                 self._damage[path] = error
             else:
@@ -189,8 +176,9 @@ class Checkpoints:
 
     def restore(self, loop: Loop, found: Checkpoint, notify: Callable[[str], None]) -> None:
         """Load what `newest` found, and set aside what it passed over."""
-        state.put_back(loop, *found)
-        self._parent = found.header.parent
+        if fresh := state.put_back(loop, *found):
+            notify(f"The {' and the '.join(fresh)} {'start' if fresh[1:] else 'starts'} afresh.")
+        self.parent = found.header.parent
         self._restore_replay(loop, found, notify)
         self._set_aside_after(found.header.step, notify)
         for path, fault in self._damage.items():
@@ -199,7 +187,7 @@ class Checkpoints:
         for path in self._run.states():
             self._kept[path.name] = set()
             with contextlib.suppress(Damaged):
-                self._kept[path.name] = set(self._read(path, header_only=True).header.chunks)
+                self._kept[path.name] = set(states.read(path, self._settings, header_only=True).header.chunks)
         for path in (*self._run.checkpoints.glob(f"*{files.PARTIAL}"), *self._run.checkpoints.glob(".tmp*")):
             files.remove(path)  # left by a kill
 
@@ -213,6 +201,7 @@ class Checkpoints:
                 files.remove(path, Reason.COPIED if path in copied else None)
 
     def _restore_replay(self, loop: Loop, found: Checkpoint, notify: Callable[[str], None]) -> None:
+        freed = not self._run.replay.exists()  # as `dqn-tui clean` leaves it
         self._store.resume(found.header.chunks)
         faults = self._store.drop_damaged()
         # The next chunk is unpacked while this one goes in, and no more than that.
@@ -231,12 +220,17 @@ class Checkpoints:
                 "transitions will be deleted when the run has saved twice."
             )
         if not faults:
-            arrays = tensorfile.under("replay.", found.arrays)
-            loop.agent.replay.load({name: torch.from_numpy(array) for name, array in arrays.items()})
+            if arrays := tensorfile.under("replay.", found.arrays):  # a fork may have no priorities yet
+                loop.agent.replay.load({name: torch.from_numpy(array) for name, array in arrays.items()})
+            if loop.steps_to_refill:
+                notify(
+                    f"Playing {loop.steps_to_refill:,} steps to refill the replay, before learning goes on."
+                )
         elif loop.step:  # priorities start afresh
             left = int(loop.agent.replay.size)
             loop.steps_to_refill = max(0, min(loop.step, loop.agent.replay.capacity) - left)
+            cause = "The replay has been deleted" if freed else faults[0].fact
             notify(
-                f"{faults[0].fact}. {left:,} transitions are left, so "
+                f"{cause}. {left:,} transitions are left, so "
                 f"{loop.steps_to_refill:,} more are played before training goes on."
             )

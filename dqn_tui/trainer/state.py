@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -12,8 +11,9 @@ from numpy.typing import NDArray
 from dqn_tui.config.version import VERSION
 from dqn_tui.devices import transfer
 from dqn_tui.dqn.loop import Loop
-from dqn_tui.runs import weights
-from dqn_tui.runs.chunks import Chunk, Rows
+from dqn_tui.runs.chunks import Rows
+from dqn_tui.runs.states import Header
+from dqn_tui.runs.states import HistoryPosition as HistoryPosition
 from dqn_tui.text.errors import UserError
 
 
@@ -25,31 +25,6 @@ class Diverged(UserError):
             "The loss or the weights are no longer finite, so training stopped and kept its last good "
             "checkpoint; start a new run with a lower --learning-rate."
         )
-
-
-class HistoryPosition(msgspec.Struct, frozen=True):
-    """Where a run is in its history."""
-
-    metrics_bytes: int = 0
-    seconds: float = 0
-    recent_scores: tuple[float, ...] = ()
-    evaluated_step: int = 0  # at which the last evaluation began
-    recent_steps: tuple[int, ...] = ()  # at which the games of `recent_scores` ended
-    metrics_crc32: int | None = None
-
-
-class Header(msgspec.Struct, frozen=True, tag_field="kind", tag="checkpoint"):
-    step: int
-    update_count: int
-    exploration: str  # NumPy's generator state, as JSON
-    sampling: str
-    history: HistoryPosition
-    chunks: tuple[Chunk, ...] = ()
-    evaluating: tuple[tuple[int, float], ...] = ()  # the step and seconds of each unfinished evaluation
-    settings: dict[str, Any] | None = None  # format 1 has neither these nor the version
-    version: str | None = None
-    parent: weights.Parent | None = None
-    steps_to_refill: int = 0
 
 
 class WeightsCopy(NamedTuple):
@@ -85,15 +60,24 @@ def take(loop: Loop, history: HistoryPosition) -> tuple[Header, transfer.Arrays]
     return header, transfer.snapshot(tensors)
 
 
-def put_back(loop: Loop, header: Header, arrays: Mapping[str, NDArray[Any]]) -> None:
-    """All but the replay."""
-    agent = loop.agent
-    agent.load_state_dict({name: torch.from_numpy(arrays[name]) for name in agent.state_dict()})
+def put_back(loop: Loop, header: Header, arrays: Mapping[str, NDArray[Any]]) -> list[str]:
+    """All but the replay. Gives the parts that start afresh, which only those of a new fork may."""
+    agent, own = loop.agent, loop.agent.state_dict()
+    misfits = {
+        name.partition(".")[0] for name in own if name not in arrays or arrays[name].shape != own[name].shape
+    }
+    is_new_fork = header.parent is not None and header.parent.step == header.step
+    fresh: list[str] = [
+        part for part in ("optimiser", "explorer", "reward") if is_new_fork and part in misfits
+    ]
+    stored = [name for name in own if name.partition(".")[0] not in fresh]
+    agent.load_state_dict({name: torch.from_numpy(arrays[name]) for name in stored}, strict=not fresh)
     agent.held_out = torch.from_numpy(arrays["held_out"]).to(agent.device) if "held_out" in arrays else None
     loop.step, loop.update_count = header.step, header.update_count
     loop.steps_to_refill = header.steps_to_refill
     loop.exploration_rng.bit_generator.state = json.loads(header.exploration)
     loop.sampling_rng.bit_generator.state = json.loads(header.sampling)
+    return fresh
 
 
 def put_back_rows(loop: Loop, rows: Rows) -> None:
