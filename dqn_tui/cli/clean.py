@@ -44,20 +44,20 @@ def clean(options: Namespace) -> int:
         "\nHistories stay, and so do the best, latest and saved weights."
         "\nA run can still be resumed or forked, but first has to refill its replay."
     )
-    if shared := cleaning.size({path.resolve() for path in surplus}) - freed:
-        print(f"Forks share files, so {units.size(shared)} of this is counted twice or stays in use.")
+    if freed < cleaning.size(surplus):
+        print("A file that forks share is counted for each, and is freed with the last.")
     if not options.yes:
         if not on_terminal():
-            print(f"Nothing was deleted; add --yes to free {units.size(freed)}.")
+            print(f"Nothing was deleted; add --yes to free {_size(freed)}.")
             return 0
-        if not agreed(f"Free {units.size(freed)}?"):
+        if not agreed(f"Free {_size(freed)}?"):
             print("Nothing was deleted.")
             return 0
 
     results = [(usage.run, cleaning.free(usage)) for usage in usages if usage.surplus]
     for run in (run for run, freed in results if freed is None):
         print(units.printable(f"{run} has been started meanwhile, and was left alone."))
-    print(f"Freed {units.size(sum(freed or 0 for _, freed in results))}.")
+    print(f"Freed {_size(sum(freed or 0 for _, freed in results))}.")
     return 0
 
 
@@ -88,4 +88,4 @@ def _print_table(usages: Sequence[Usage]) -> None:
 
 
 def _size(byte_count: int) -> str:
-    return "-" if not byte_count else "<1 MB" if byte_count < 1e6 else units.size(byte_count)
+    return "<1 MB" if 0 < byte_count < 1e6 else units.size(byte_count)

@@ -45,8 +45,7 @@ def fork(options: Namespace) -> int:
     lag = _catch_up(parent) if moment in (None, "latest") else ""
 
     start = fork_state.start_at(parent, old, moment)
-    if fork_settings.may_reshape(old, new, code):
-        _check_shapes(start, new, code)
+    _check_shapes(start, new, code)
     against = fork_settings.against_replay(old, new, code)
     start = fork_state.adapted(start, new, keep_replay=not (start.from_snapshot or against))
     run, step = forking.write(start, new, code, options.run_dir, label), start.header.step
@@ -85,12 +84,12 @@ def _catch_up(parent: Run) -> str:
 
 
 def _check_shapes(start: Start, new: Settings, code: tuple[Plugin, ...]) -> None:
-    from dqn_tui.agents import transplant
-    from dqn_tui.runs import tensorfile
+    """PyTorch is imported only if a shape may have changed."""
+    if flags := " ".join(fork_settings.against_weights(start.settings, new, code)):
+        from dqn_tui.agents import transplant
+        from dqn_tui.runs import tensorfile
 
-    importing.load(code)
-    if misfits := transplant.misfits(tensorfile.under("online.", start.arrays), new):
-        flags = " ".join(fork_settings.changed(start.settings, new).values())
-        raise fork_settings.refusal(
-            start.parent, f"{flags} changes the shape of {misfits[0]}, which a fork cannot"
-        )
+        importing.load(code)
+        if misfits := transplant.misfits(tensorfile.under("online.", start.arrays), new):
+            cause = f"A fork keeps the shapes of its parent's layers, and {flags} would change {misfits[0]}"
+            raise fork_settings.refusal(start.parent, cause)

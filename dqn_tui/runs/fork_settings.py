@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import msgspec
-
 from dqn_tui.config import catalogue, fields, plugins, presets
 from dqn_tui.config.architecture import Architecture
 from dqn_tui.config.plugins import Plugin
@@ -15,6 +13,16 @@ from dqn_tui.text.errors import UserError
 
 # What the replay holds depends on these, and on the settings of the reward part.
 _RECORDED_UNDER = ("envs", "frame_skip", "sticky_actions", "life_loss_terminal", "reward")
+_BUILT_FROM = (
+    "network",
+    "head",
+    "dueling",
+    "shared_stream",
+    "centred_input",
+    "frame_stack",
+    "full_actions",
+    "plugins",
+)
 
 
 def choose(
@@ -64,10 +72,9 @@ def against_replay(old: Settings, new: Settings, code: tuple[Plugin, ...]) -> li
     return [flag for name, flag in changed(old, new).items() if name in names]
 
 
-def may_reshape(old: Settings, new: Settings, code: tuple[Plugin, ...]) -> bool:
-    """Whether anything differs that a Q-network is built from. Only building one can tell the rest."""
-    before, after = (
-        msgspec.structs.replace(Architecture.of(settings, 0), part_settings={}) for settings in (old, new)
-    )
-    names = {"full_actions", *_settings_of(("network", "head"), new, code)}
-    return before != after or not names.isdisjoint(changed(old, new))
+def against_weights(old: Settings, new: Settings, code: tuple[Plugin, ...]) -> list[str]:
+    """The changes that a Q-network is built from. Only building one can tell whether they alter a shape."""
+    names = {*_BUILT_FROM, *_settings_of(("network", "head"), new, code)}
+    if Architecture.of(old, 0).noisy != Architecture.of(new, 0).noisy:
+        names.add("exploration")
+    return [flag for name, flag in changed(old, new).items() if name in names]

@@ -98,7 +98,7 @@ def adapted(start: Start, new: Settings, keep_replay: bool) -> Start:
     """With a state that a trainer of these settings can resume."""
     old, step, arrays = start.settings, start.header.step, dict(start.arrays)
     if new.steps <= step:
-        raise UserError(f"The fork begins at step {step:,}; give it a larger --steps than {new.steps:,}.")
+        raise UserError(f"{start.parent} has done {step:,} steps by then; give the fork a larger --steps.")
     parent = weights.Parent(units.printable(str(start.parent.path.resolve())), step)
     header = msgspec.structs.replace(start.header, settings=new.values(), version=VERSION, parent=parent)
     # The loop makes the updates that are due by its own count, and would rush, or idle, to meet the parent's.

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 from textual.binding import BindingType
@@ -72,7 +73,7 @@ class Watch(Viewer):
     def on_mount(self) -> None:
         self.playback.start()
         if self._timeline_page:
-            threading.Thread(target=self._follow_run, args=(self._timeline_page,), daemon=True).start()
+            self.run_worker(partial(self._follow_run, self._timeline_page), thread=True)
 
     def on_unmount(self) -> None:
         self._closing_down.set()
