@@ -10,6 +10,14 @@ from dqn_tui.text.errors import UserError, suggestion
 
 # Loading one of these ends the process: the emulator has no single-player mode for them.
 MULTIPLAYER_ONLY = ("combat", "joust", "maze_craze", "warlords")
+# The games that best predict the median over all 57, and the weight of each (Aitchison et al. 2023).
+ATARI_5 = {
+    "BattleZone": 0.3820,
+    "DoubleDunk": 0.0679,
+    "NameThisGame": 0.3108,
+    "Phoenix": 0.1241,
+    "Qbert": 0.0805,
+}
 
 _GYMNASIUM_ID = re.compile(
     r"(?:[\w.]+:)?(?:(?:ale|atari(?:100k)?)[/_-])?"  # the module, and the namespace

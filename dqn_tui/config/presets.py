@@ -204,6 +204,11 @@ def changed(settings: Settings) -> dict[str, Any]:
     }
 
 
+def experiment(settings: Settings) -> tuple[object, ...]:
+    """Equal for runs that differ only in game, seed and hardware."""
+    return (settings.preset, *changed(settings).items())
+
+
 def differences(old: Settings, new: Settings) -> dict[str, str]:
     """For each setting that differs, words such as `--seed 0 (not 1)`."""
     before, after = old.values(), new.values()

@@ -40,6 +40,11 @@ def _recorded(folder: Path) -> set[tuple[str, str]]:
     return set()
 
 
+def written_before(folder: Path) -> set[str]:
+    """The names of the files there that are ours."""
+    return set(dict(_present(folder) & _recorded(folder)))
+
+
 def _put(path: Path, data: bytes) -> None:
     with files.replacing(path, durable=False) as partial:
         partial.write_bytes(data)

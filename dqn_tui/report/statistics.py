@@ -1,4 +1,10 @@
-"""Summaries over games and seeds."""
+"""Summaries over games and seeds, after Agarwal et al. 2021.
+
+Their paper is "Deep reinforcement learning at the edge of the statistical precipice". Intervals come from its
+stratified bootstrap: each game's seeds are drawn again, with replacement. A sample is held as the weight that
+it gives each run, so a statistic is worked out for all the samples at once, and a game with more seeds
+than another does not count for more.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -6,11 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dqn_tui.atari.games import ATARI_5
 from dqn_tui.render.series import Series
-from dqn_tui.report.gather import CURVE_POINTS
 
-HUMAN_LEVEL = 75  # percent, as the paper defines it
+HUMAN_LEVEL = 75  # percent, as the DQN paper defines it
 RESAMPLES = 2000
+CURVE_POINTS = 40
+type Scores = Mapping[str, Sequence[float]]  # by game, one for each seed
+type Array = NDArray[np.float64]
 
 
 class Estimate(NamedTuple):
@@ -22,49 +31,102 @@ class Aggregate(NamedTuple):
     games: int
     human_level: int
     median: Estimate  # over games, of the mean over seeds
-    interquartile_mean: Estimate  # over all runs, with each game weighing the same
+    interquartile_mean: Estimate  # of all runs but the lowest and highest quarters, rounded down
+    mean: Estimate
+    optimality_gap: Estimate  # how far the runs fall short of the human, on average
 
 
 class Band(NamedTuple):
-    steps: NDArray[np.float64]
-    mean: NDArray[np.float64]
-    low: NDArray[np.float64]
-    high: NDArray[np.float64]
+    x: Array
+    middle: Array
+    low: Array
+    high: Array
 
 
-def _median(games: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
-    """Each game's scores are [samples, seeds]. Gives [samples], as does the next."""
-    return np.asarray(np.median([seeds.mean(1) for seeds in games], axis=0))
+def _samples(scores: Scores, rng: np.random.Generator) -> list[Array]:
+    """Each game's weights, [1 + RESAMPLES, seeds]. A row sums to 1, and the first is the runs as they are."""
+    return [
+        np.vstack([np.ones(count), rng.multinomial(count, np.full(count, 1 / count), RESAMPLES)]) / count
+        for count in map(len, scores.values())
+    ]
 
 
-def _interquartile_mean(games: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
-    runs = np.concatenate(games, axis=1)
-    weights = np.concatenate([np.full(seeds.shape[1], 1 / seeds.shape[1] / len(games)) for seeds in games])
-    order = runs.argsort(1)
-    shares = np.diff(weights[order].cumsum(1).clip(0.25, 0.75), prepend=0.25)
-    return np.asarray(2 * (shares * np.take_along_axis(runs, order, 1)).sum(1))
+def _game_means(scores: Scores, samples: Sequence[Array]) -> Array:
+    """[games, samples]."""
+    return np.array([weights @ seeds for weights, seeds in zip(samples, scores.values(), strict=True)])
 
 
-def aggregate(normalised: Mapping[str, Sequence[float]]) -> Aggregate:
-    """The intervals come from drawing each game's seeds again, with replacement."""
-    games, rng = [np.array(seeds, float) for seeds in normalised.values()], np.random.default_rng(0)
-    drawn = [rng.choice(seeds, (RESAMPLES, len(seeds))) for seeds in games]
-    estimates = []
-    for statistic in (_median, _interquartile_mean):
-        low, high = np.percentile(statistic(drawn), (2.5, 97.5)).tolist()
-        value = float(statistic([seeds[None] for seeds in games])[0])
-        estimates.append(Estimate(value, (low, high) if min(map(len, games)) > 1 else None))
-    return Aggregate(len(games), sum(bool(seeds.mean() >= HUMAN_LEVEL) for seeds in games), *estimates)
+def _pooled(scores: Scores, samples: Sequence[Array]) -> tuple[Array, Array]:
+    """Every run's score in rising order, [runs], and its weight among them all, [samples, runs]."""
+    runs = np.concatenate(list(scores.values()), dtype=float)
+    order = runs.argsort()
+    return runs[order], np.hstack(samples)[:, order] / len(scores)
 
 
-def band(seeds: Sequence[Series]) -> Band | None:
-    """The mean and the extremes of some runs' curves, each as far as it goes."""
+def _has_intervals(*agents: Scores) -> bool:
+    return all(len(seeds) > 1 for scores in agents for seeds in scores.values())
+
+
+def _bounds(values: Array) -> Array:
+    return np.percentile(values[1:], (2.5, 97.5), axis=0)
+
+
+def _estimate(values: Array, *agents: Scores) -> Estimate:
+    low, high = _bounds(values).tolist()
+    return Estimate(float(values[0]), (low, high) if _has_intervals(*agents) else None)
+
+
+def aggregate(normalised: Scores) -> Aggregate:
+    samples = _samples(normalised, np.random.default_rng(0))
+    means, (runs, weights) = _game_means(normalised, samples), _pooled(normalised, samples)
+    cut = len(runs) // 4 / len(runs)
+    middle = np.diff(weights.cumsum(1).clip(cut, 1 - cut), prepend=cut) / (1 - 2 * cut)
+    return Aggregate(
+        games=len(normalised),
+        human_level=sum(bool(np.mean(seeds) >= HUMAN_LEVEL) for seeds in normalised.values()),
+        median=_estimate(np.median(means, 0), normalised),
+        interquartile_mean=_estimate(middle @ runs, normalised),
+        mean=_estimate(weights @ runs, normalised),
+        optimality_gap=_estimate(weights @ np.maximum(0, 100 - runs), normalised),
+    )
+
+
+def profile(normalised: Scores, thresholds: Array) -> Band:
+    """The share of runs that score above each threshold. Without intervals, the band has no width."""
+    runs, weights = _pooled(normalised, _samples(normalised, np.random.default_rng(0)))
+    at_most = np.pad(weights.cumsum(1), ((0, 0), (1, 0)))
+    above = (1 - at_most[:, np.searchsorted(runs, thresholds, "right")]).clip(0, 1)
+    low, high = _bounds(above) if _has_intervals(normalised) else above[[0, 0]]
+    return Band(thresholds, above[0], low, high)
+
+
+def improvement(first: Scores, second: Scores) -> Estimate:
+    """The chance that a run of the first agent beats one of the second, in one of the first's games.
+
+    A tie counts as half. Only the order of scores matters, so they need not be normalised.
+    """
+    second, rng, chances = {game: second[game] for game in first}, np.random.default_rng(0), []
+    for game, ours, theirs in zip(first, _samples(first, rng), _samples(second, rng), strict=True):
+        wins = (np.sign(np.subtract.outer(first[game], second[game])) + 1) / 2
+        chances.append((ours @ wins * theirs).sum(1))
+    return _estimate(np.mean(chances, 0), first, second)
+
+
+def atari_5(normalised: Scores) -> Estimate:
+    """The median over 57 games that these five predict (Aitchison et al. 2023), in percent."""
+    five = {game: normalised[game] for game in ATARI_5}
+    means = _game_means(five, _samples(five, np.random.default_rng(0)))
+    return _estimate(10 ** (list(ATARI_5.values()) @ np.log10(1 + means.clip(0))) - 1, five)
+
+
+def band(seeds: Sequence[Series], together: bool = False) -> Band | None:
+    """The mean and the extremes of some runs' curves: each as far as it goes, or while all go `together`."""
     if not (seeds := [curve for curve in seeds if len(curve.x)]):
         return None
-    steps = np.linspace(min(curve.x[0] for curve in seeds), max(curve.x[-1] for curve in seeds), CURVE_POINTS)
-    slack = steps[-1] / CURVE_POINTS
+    end = (min if together else max)(curve.x[-1] for curve in seeds)
+    x = np.linspace(min(curve.x[0] for curve in seeds), end, CURVE_POINTS)
+    slack = end / CURVE_POINTS
     values = np.ma.masked_array(
-        [np.interp(steps, curve.x, curve.mean) for curve in seeds],
-        [steps > curve.x[-1] + slack for curve in seeds],
+        [np.interp(x, curve.x, curve.mean) for curve in seeds], [x > curve.x[-1] + slack for curve in seeds]
     )
-    return Band(steps, *(np.asarray(part) for part in (values.mean(0), values.min(0), values.max(0))))
+    return Band(x, *(np.asarray(part) for part in (values.mean(0), values.min(0), values.max(0))))

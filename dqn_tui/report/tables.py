@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 from dqn_tui.atari import scores
-from dqn_tui.report import statistics
-from dqn_tui.report.gather import Result, Study, Variant, flags
+from dqn_tui.atari.games import ATARI_5
+from dqn_tui.report import comparisons, statistics
 from dqn_tui.report.statistics import Estimate
+from dqn_tui.report.study import Result, Study, Variant, flags
 from dqn_tui.text import units
 
+_INTERVALS = "Where every game has several seeds, brackets hold 95% bootstrap intervals over them."
 _ARM_SETTINGS = ("replay", "target_network", "network")
 _ARMS = {
     (True, True, "nature"): "Replay, target",
@@ -110,8 +113,7 @@ def _summary(variants: Sequence[Variant], baselines: str) -> Table:
             }
     rows += [("The paper's DQN", "50M", *_figures(normalised)) for normalised in papers.values()]
     notes = [
-        f"Random play is 0% and the human 100%. Human level is {statistics.HUMAN_LEVEL}% or more. Where "
-        "every game has several seeds, brackets hold 95% bootstrap intervals over them.",
+        f"Random play is 0% and the human 100%. Human level is {statistics.HUMAN_LEVEL}% or more. {_INTERVALS}",
         f"Baselines: {baselines}.",
     ]
     return Table("Summary", _basis(variants) + notes, rows)
@@ -124,6 +126,44 @@ def _figures(normalised: dict[str, list[float]]) -> tuple[str, ...]:
         str(found.human_level),
         *map(_estimate, (found.median, found.interquartile_mean)),
     )
+
+
+def atari_5(study: Study) -> Iterator[Table]:
+    """One for each protocol."""
+    protocols = defaultdict(list)
+    for variant in study.variants:
+        if estimate := comparisons.atari_5(variant):
+            five = variant._replace(games={game: variant.games[game] for game in ATARI_5})
+            protocols[variant.protocol.name].append((five, estimate))
+    for name, found in protocols.items():
+        rows: list[Sequence[str]] = [("Agent", "Steps", "Estimated median of 57 games")]
+        rows += [(five.label, steps(five.results), _estimate(estimate)) for five, estimate in found]
+        note = (
+            f"Predicted from {', '.join(ATARI_5)} as in Aitchison et al. 2023, with the baselines of Wang et "
+            f"al. 2016. {_INTERVALS} They leave out the error of the prediction itself."
+        )
+        if name == "nature":
+            note += " It is meant for games of 30 minutes, so it reads low if any were cut at 5."
+        yield Table("Atari-5", [*_basis([five for five, _ in found]), note], rows)
+
+
+def improvements(study: Study) -> Iterator[Table]:
+    if not (found := comparisons.improvements(study)):
+        return
+    rows: list[Sequence[str]] = [("Agent", "Steps", "Games", "Probability")]
+    for agent in study.variants:
+        pairs = [pair for pair in found if pair.agent is agent]
+        rows += [(agent.label, steps(agent.results), "", "")] if pairs else []
+        for _, over, games, (chance, bounds) in pairs:
+            words = f"{chance:.2f}" + (f" ({bounds[0]:.2f} to {bounds[1]:.2f})" if bounds else "")
+            rows.append((f"  over {over.label}", steps(over.results), str(len(games)), words))
+    compared = {variant.label for pair in found for variant in (pair.agent, pair.over)}
+    note = (
+        "The chance that a run of one agent outscores a run of the other, in a game that both have played "
+        f"(Agarwal et al. 2021). At 0.5, neither is better. {_INTERVALS}"
+    )
+    variants = [variant for variant in study.variants if variant.label in compared]
+    yield Table("Probability of improvement", [*_basis(variants), note], rows)
 
 
 def game_scores(variant: Variant) -> Table:
@@ -158,7 +198,7 @@ def ablations(study: Study) -> Iterator[Table]:
     for variant in study.variants:
         if arm := _ARMS.get(tuple(getattr(variant.settings, name) for name in _ARM_SETTINGS)):
             rest = {name: value for name, value in variant.choices.items() if name not in _ARM_SETTINGS}
-            families[variant._replace(choices=rest).label][arm] = variant
+            families[variant._replace(choices=rest, name="").label][arm] = variant
     for label, arms in families.items():
         if len(arms) < 2:
             continue
@@ -179,14 +219,30 @@ def ablations(study: Study) -> Iterator[Table]:
         yield Table(f"Ablation: {label}", [*_basis(list(arms.values())), note], rows)
 
 
+def _remarks(variant: Variant) -> Iterator[str]:
+    if variant.name and not variant.name.startswith(variant.recipe):
+        yield f"{variant.label} is {variant.recipe}."
+    if variant.fork:
+        first, *others = (Path(r.fork.origin.parent).name for r in variant.results if r.fork)
+        more = f" and {len(others):,} more" if others else ""
+        yield f"Up to the fork, {variant.label} was {units.printable(first)}{more}."
+    if len(variant.games) > 1 and variant.games.keys() <= ATARI_5.keys():
+        if unscored := [game for game in ATARI_5 if game not in variant.scores()]:
+            yield f"An Atari-5 estimate for {variant.label} needs a score on {', '.join(unscored)}."
+        elif not variant.protocol.name:
+            yield f"{variant.label} has no Atari-5 estimate: no baseline was published under its rules."
+
+
 def preamble(study: Study) -> list[str]:
     count = sum(len(variant.results) for variant in study.variants)
     shared = f", all with {flags(study.shared)}" if study.shared else ""
-    return [f"{count:,} run{'s' if count != 1 else ''}{shared}.", *study.notes]
+    remarks = (remark for variant in study.variants for remark in _remarks(variant))
+    return [f"{count:,} run{'s' if count != 1 else ''}{shared}.", *remarks, *study.notes]
 
 
 def all_tables(study: Study) -> list[Table]:
-    return [*summaries(study), *ablations(study), *map(game_scores, study.variants)]
+    overall = (table for kind in (summaries, atari_5, improvements, ablations) for table in kind(study))
+    return [*overall, *map(game_scores, study.variants)]
 
 
 def ranking(variant: Variant) -> list[tuple[str, float]]:

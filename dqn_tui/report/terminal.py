@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dqn_tui.render import chart, series
 from dqn_tui.render.series import Series
 from dqn_tui.report import statistics, tables
-from dqn_tui.report.gather import Study, Variant
 from dqn_tui.report.statistics import HUMAN_LEVEL, Band
+from dqn_tui.report.study import Study, Variant
 from dqn_tui.text import units
 
 _MOST_WIDTH, _CHART_HEIGHT, _MOST_CHARTS = 110, 7, 8
@@ -38,8 +38,8 @@ def _bars(ranking: Sequence[tuple[str, float]], width: int) -> Iterator[str]:
 def _chart(band: Band | None, width: int) -> list[str]:
     rows = []
     if band:
-        edges = Series(band.steps, band.mean, band.low, band.high, band.steps * 0 + 1)
-        data = chart.Chart(dots=edges, line=Series().extended(band.steps, band.mean))
+        edges = Series(band.x, band.middle, band.low, band.high, band.x * 0 + 1)
+        data = chart.Chart(dots=edges, line=Series().extended(band.x, band.middle))
         rows = ["".join(text for text, _ in row) for row in chart.draw(data, width, _CHART_HEIGHT)]
     return rows or ["".ljust(width)] * _CHART_HEIGHT
 
@@ -47,8 +47,8 @@ def _chart(band: Band | None, width: int) -> list[str]:
 def _spark(band: Band | None) -> str:
     if not band:
         return "-"
-    first, last = (f"{units.brief(value):>6}" for value in band.mean[[0, -1]])
-    return f"{first} {series.sparks(band.mean[::-3][::-1].tolist())} {last}"
+    first, last = (f"{units.brief(value):>6}" for value in band.middle[[0, -1]])
+    return f"{first} {series.sparks(band.middle[::-3][::-1].tolist())} {last}"
 
 
 def _curves(variant: Variant, width: int, in_full: bool) -> Iterator[str]:

@@ -30,9 +30,18 @@ def _items(words: Iterable[str]) -> list[str]:
     return [item.strip() for word in words for item in word.split(",") if item.strip()]
 
 
+def _suites() -> dict[str, list[str]]:
+    return scores.suites() | {"atari5": list(games.ATARI_5)}
+
+
 def read_games(words: Iterable[str]) -> list[str]:
-    suites = scores.suites()
-    return [game for item in _items(words) for game in suites.get(item.lower()) or [games.find(item)]]
+    """Games, and the names of suites, which may be written as papers do: `Atari-5`."""
+    suites = _suites()
+    return [
+        game
+        for item in _items(words)
+        for game in suites.get(re.sub("[-_ ]", "", item.lower())) or [games.find(item)]
+    ]
 
 
 def read_seeds(words: Iterable[str]) -> list[int]:
@@ -145,7 +154,7 @@ def _kind(settings: Settings) -> str:
 def usual_name(grid: Sequence[Cell]) -> str:
     """The same for the same sweep, whatever its seeds and its hardware."""
     names = list(dict.fromkeys(cell.settings.game for cell in grid))
-    suite = next((name for name, members in scores.suites().items() if set(members) == set(names)), None)
+    suite = next((name for name, members in _suites().items() if set(members) == set(names)), None)
     kinds = {_kind(cell.settings) for cell in grid}
     digest = hashlib.sha256(repr(sorted(kinds)).encode()).hexdigest()[:6]
     return f"{suite or names[0] + (f'+{len(names) - 1}' if len(names) > 1 else '')}-{digest}"
