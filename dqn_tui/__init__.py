@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from dqn_tui.config.version import VERSION
 
 if TYPE_CHECKING:
-    from dqn_tui.api import load_agent, train
+    from dqn_tui.api import history, load_agent, train
     from dqn_tui.text.errors import UserError
 
-__all__ = ["UserError", "load_agent", "train"]
+__all__ = ["UserError", "history", "load_agent", "train"]
 __version__ = VERSION
 
 

@@ -8,6 +8,7 @@ import sys
 class Process(enum.StrEnum):
     TRAINER = "dqn_tui.trainer.process"
     EVALUATOR = "dqn_tui.trainer.evaluator_process"
+    MIRROR = "dqn_tui.trainer.mirror_process"
     MAPPER = "dqn_tui.agents.embed"
     SWEEP = "dqn_tui.sweeps.scheduler"
     CELL = "dqn_tui.sweeps.cell"

@@ -42,6 +42,8 @@ def read_table(
             raise UserError(f"{source} has a [{key}] table; put every setting at the top level.")
         if name == "plugin":
             raise UserError(f"A file of settings cannot ask for code to run; move {key} to --plugin FILE.py.")
+        if name == "wandb":
+            raise UserError(f"A file of settings cannot send a run anywhere; move {key} to --wandb PROJECT.")
         if name not in fields:
             hint = suggestion(name, fields, "`dqn-tui --help` lists the settings.")
             raise UserError(f"{source} has the unknown key {key!r}; {hint}")

@@ -21,6 +21,7 @@ from dqn_tui.runs.messages import Command, State, Verb
 from dqn_tui.runs.progress import Printer
 from dqn_tui.text import errors
 from dqn_tui.text.errors import UserError
+from dqn_tui.trainer.mirror import Mirror
 from dqn_tui.trainer.reporter import Reporter
 
 _SIGNALS: dict[int, Verb] = {signal.SIGTERM: "stop", signal.SIGINT: "stop", signal.SIGUSR1: "save"}
@@ -54,13 +55,14 @@ def prepare(run: Run, heard: Callable[[int], None] = lambda number: None) -> Rep
 
 def train(run: Run, settings: Settings, reporter: Reporter) -> int:
     """Train until the end, publish how it ended, and give the exit status."""
-    started, problem = False, ""
+    started, problem, mirror = False, "", Mirror(run, reporter.notify)
     try:
         from dqn_tui.trainer.trainer import Trainer
 
         with errors.blaming_plugins():
             trainer = Trainer(run, settings, reporter)
         started = True
+        mirror.start()
         state = trainer.run()
     except Exception as error:
         if isinstance(error, OSError) and not started and error.errno:
@@ -74,6 +76,7 @@ def train(run: Run, settings: Settings, reporter: Reporter) -> int:
     else:
         status = 0
         logging.info("%s at step %s.", state.capitalize(), f"{reporter.server.status.step:,}")
+    mirror.close(crashed=state is State.CRASHED)
     reporter.close(state, problem)
     return status
 
