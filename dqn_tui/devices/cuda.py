@@ -65,6 +65,15 @@ def open_gpu(index: int) -> torch.device:
     return device
 
 
+def name_of(device: torch.device) -> str:
+    return torch.cuda.get_device_name(device)
+
+
+def build() -> str:
+    target = f"CUDA {torch.version.cuda}" if torch.backends.cuda.is_built() else "the CPU only"
+    return f"PyTorch {torch.__version__} is built for {target}"
+
+
 def has_bfloat16() -> bool:
     return bool(torch.cuda.is_bf16_supported(including_emulation=False))
 
@@ -95,6 +104,11 @@ def least_used() -> int:
 
     count = torch.cuda.device_count()
     return min(range(count), key=use) if count > 1 else 0
+
+
+def generator(device: torch.device) -> torch.Generator:
+    """The one that PyTorch draws from on this GPU."""
+    return torch.cuda.default_generators[device.index]
 
 
 def pinned_bytes(count: int) -> Tensor:
