@@ -36,7 +36,7 @@ def _curves(study: Study, game: str, kind: Kind) -> list[Curve]:
         results = variant.games.get(game, [])
         if band := statistics.band([getattr(result, kind) for result in results], together=timed):
             end = band.x[-1] if timed else max(result.trained_steps for result in results)
-            origins = [result.fork.origin for result in results if result.fork]
+            origins = [result.fork.origin for result in results if result.fork and result.fork.root]
             fork = max((origin.seconds if timed else origin.step for origin in origins), default=None)
             curves.append(Curve(band, end, fork, look.colour(study, variant)))
     return curves

@@ -19,7 +19,9 @@ _FIRST_ROWS = 10
 class Fork(NamedTuple):
     origin: Origin
     past: tuple[object, ...]  # equal for forks at one step of runs that differ only in game and seed
-    root: bytes  # equal for forks that go back to one run, and so are not independent, whatever their seeds
+    # Equal for forks that go back to one run, and so are not independent, whatever their seeds.
+    # None for a run that took only weights, with --from.
+    root: bytes | None
 
 
 def _first_rows(run: Run, step: int) -> bytes:
@@ -32,6 +34,8 @@ def read(run: Run, others: Sequence[Run], descendants: Sequence[Path] = ()) -> F
     """None unless it is a fork. Its parent is looked for among `others`, and then where it was."""
     if not (origin := lineage.origin(run)):
         return None
+    if not origin.step:
+        return Fork(origin, (origin.parent,), None)
     root, was, line = _first_rows(run, origin.step), Path(origin.parent), [*descendants, run.path.resolve()]
     for parent in (*(other for other in others if other.path.name == was.name), Run(was)):
         with contextlib.suppress(UserError, OSError):

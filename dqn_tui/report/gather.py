@@ -154,9 +154,10 @@ def study(folders: Sequence[Path], planned: Planned = lambda folder: {}) -> Stud
         settings, fork = result.settings, result.fork
         trained = (*presets.experiment(settings), *incidental(settings).items())
         kind = kinds[result.finished, fork and fork.past, *trained]
-        longer = kind.setdefault((settings.game, fork.root if fork else settings.seed), result)
+        root = fork and fork.root
+        longer = kind.setdefault((settings.game, root or settings.seed), result)
         if longer is not result:
-            cause = "is a fork of the same run as" if fork else "repeats the seed of"
+            cause = "is a fork of the same run as" if root else "repeats the seed of"
             notes.append(f"{result.name} is left out: it {cause} {longer.name}.")
     firsts = [next(iter(kind.values())) for kind in kinds.values()]
     shared, own = _choices([result.settings for result in firsts])

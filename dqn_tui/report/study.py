@@ -1,5 +1,6 @@
 """What a report is made from: runs, sorted into the agents that are being compared."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from dqn_tui.atari import scores
@@ -59,8 +60,12 @@ class Variant(NamedTuple):
 
     @property
     def recipe(self) -> str:
-        forked = f", forked at {units.count(self.fork.origin.step)}" if self.fork else ""
-        return f"{self.choices['preset']} {flags(self.choices)}".strip() + forked
+        words = f"{self.choices['preset']} {flags(self.choices)}".strip()
+        if not self.fork:
+            return words
+        if step := self.fork.origin.step:
+            return f"{words}, forked at {units.count(step)}"
+        return f"{words} --from {units.printable(Path(self.fork.origin.parent).name)}"
 
     @property
     def label(self) -> str:
