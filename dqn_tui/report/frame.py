@@ -74,4 +74,4 @@ def history(folders: Sequence[Path]) -> pd.DataFrame:
         raise UserError("None of those runs can be read; the warnings say why.")
     frames = [_rows(run) for run in runs]
     about = _about(runs).take(np.repeat(range(len(runs)), [len(frame) for frame in frames]))
-    return about.reset_index(drop=True).join(pd.concat(frames, ignore_index=True), lsuffix="_setting")
+    return about.reset_index(drop=True).join(pd.concat(frames, ignore_index=True), suffixes=("_setting", ""))

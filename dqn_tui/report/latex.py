@@ -60,7 +60,7 @@ def _row(cells: Sequence[str]) -> str:
 
 def _floats(table: Table) -> Iterator[str]:
     heading, *rows = table.rows
-    pages = list(itertools.batched(rows, _ROWS_TO_A_PAGE))
+    pages = list(itertools.batched(rows, _ROWS_TO_A_PAGE, strict=False))
     for number, page in enumerate(pages, 1):
         part = f" ({number} of {len(pages)})" if len(pages) > 1 else ""
         notes = table.notes if number == len(pages) else []

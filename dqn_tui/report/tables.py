@@ -113,7 +113,8 @@ def _summary(variants: Sequence[Variant], baselines: str) -> Table:
             }
     rows += [("The paper's DQN", "50M", *_figures(normalised)) for normalised in papers.values()]
     notes = [
-        f"Random play is 0% and the human 100%. Human level is {statistics.HUMAN_LEVEL}% or more. {_INTERVALS}",
+        f"Random play is 0% and the human 100%. Human level is {statistics.HUMAN_LEVEL}% or more. "
+        + _INTERVALS,
         f"Baselines: {baselines}.",
     ]
     return Table("Summary", _basis(variants) + notes, rows)

@@ -19,12 +19,14 @@ class Mirror:
         self._run, self._notify, self._last_notice = run, notify, ""
         self._process: subprocess.Popen[bytes] | None = None
         self._closed, self._lock = threading.Event(), threading.Lock()
+        self._tender: threading.Thread | None = None
 
     def start(self) -> None:
         """If the user asked for one. The history must by now have been cut back to the checkpoint."""
         if project := mirroring.chosen(self._run):
             self._spawn(project)
-            threading.Thread(target=self._tend, args=(project,), daemon=True).start()
+            self._tender = threading.Thread(target=self._tend, args=(project,), daemon=True)
+            self._tender.start()
         elif project is None and mirroring.read(self._run):
             self._notify("This run had a mirror on Weights & Biases; nothing is sent until you give --wandb.")
 
@@ -55,7 +57,7 @@ class Mirror:
 
     def _tell(self, text: str) -> None:
         with self._lock:
-            if text != self._last_notice and not self._closed.is_set():
+            if text != self._last_notice:
                 self._notify(text)
             self._last_notice = text
 
@@ -64,12 +66,14 @@ class Mirror:
         with self._lock:
             self._closed.set()
         if (process := self._process) and process.stdin:
-            with contextlib.suppress(OSError, ValueError, subprocess.TimeoutExpired):
-                with process.stdin:
-                    process.stdin.write(b"" if crashed else b"\n")
-                process.wait(PATIENCE_SECONDS)
+            with contextlib.suppress(OSError, ValueError), process.stdin:  # it may have ended
+                process.stdin.write(b"" if crashed else b"\n")
+        if self._tender:
+            self._tender.join(PATIENCE_SECONDS)
+        with self._lock:
+            self._notify = lambda text: None
 
 
 def failure(error: BaseException) -> str:
     cause = errors.explain(error).rstrip(".")
-    return f"Weights & Biases: {cause}. Training goes on, and the mirror tries again in 5 minutes."
+    return f"Weights & Biases: {cause}. Training is not affected, and the mirror will try again."

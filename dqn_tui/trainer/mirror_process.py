@@ -22,6 +22,7 @@ from dqn_tui.text.errors import UserError
 from dqn_tui.trainer.mirror import failure
 
 _POLL_SECONDS = 2
+_SETTLE_SECONDS = 30  # the client holds rows in memory for 15, and a kill would lose them
 _FINISH_SECONDS = 120  # after the trainer has ended
 # The client would otherwise also send the command line, the packages, the git state and the machine's load.
 _ONLY_WHAT_IS_LOGGED: dict[str, Any] = {
@@ -76,13 +77,22 @@ def _mirror(run: Run, project: str, ended: Future[bytes], notices: int) -> None:
         raise UserError(f"{run.path / mirroring.FILE} is gone; resume with --wandb to begin a new mirror.")
     sent = sent if sent.project == project else Record(sent.id, project)
     remote, points, last = _open(run, sent), Points(run), False
-    _say(notices, f"Mirroring to Weights & Biases: {remote.url or f'{project}, offline'}")
+    _say(notices, f"Mirroring to Weights & Biases: {f'{project}, offline' if remote.offline else remote.url}")
+    settling, since = sent, time.monotonic()
     while not last:
-        last = bool(wait([ended], _POLL_SECONDS).done)
-        if sent != (sent := _send(points, remote, sent)):
-            with contextlib.suppress(OSError):  # a full disk, which the trainer reports
-                mirroring.write(run, sent)
+        last = ended.done()
+        sent = _send(points, remote, sent)
+        if time.monotonic() - since > _SETTLE_SECONDS:
+            _note(run, settling)
+            settling, since = sent, time.monotonic()
+        wait([ended], _POLL_SECONDS)
     remote.finish(exit_code=0 if ended.result() else 1)
+    _note(run, sent)
+
+
+def _note(run: Run, sent: Record) -> None:
+    with contextlib.suppress(OSError):  # a full disk, which the trainer reports
+        mirroring.write(run, sent)
 
 
 def _say(notices: int, text: str) -> None:

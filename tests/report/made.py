@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 
 from dqn_tui.config import presets
-from dqn_tui.runs import final_evaluation, metrics
+from dqn_tui.runs import final_evaluation, lineage, metrics
 from dqn_tui.runs.directory import Run
 
 
@@ -23,4 +23,14 @@ def make_run(path, game, score, done=None, games=50, fresh=True, **settings):
     run.metrics.write_bytes(msgspec.json.Encoder().encode_lines(rows))
     if fresh:
         final_evaluation.write(run, final_evaluation.FinalEvaluation(done, done, score, (score,) * 30))
+    return run
+
+
+def make_fork(path, parent, step, score, **changes):
+    """It has no evaluation in training but its parent's."""
+    run = make_run(path, score=score, **parent.settings().values() | changes)
+    inherited = [row for row in metrics.Reader(parent).new_rows() if row.step <= step]
+    own = [row for row in metrics.Reader(run).new_rows() if row.step > step and type(row) is not metrics.Eval]
+    run.metrics.write_bytes(msgspec.json.Encoder().encode_lines(inherited + own))
+    lineage.write(run, lineage.Origin(str(parent.path.resolve()), step, inherited[-1].time))
     return run

@@ -1,48 +1,23 @@
-import csv
-import importlib.util
 import json
 from pathlib import Path
 
-import numpy as np
 import pytest
-import scipy.stats
-from PIL import Image
 
 from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.fields import typed
-from dqn_tui.render.series import Series
-from dqn_tui.report import figures, statistics
-from dqn_tui.runs import final_evaluation, metrics
+from dqn_tui.runs import final_evaluation, labels, lineage, metrics
 from dqn_tui.sweeps import grid
 from dqn_tui.sweeps.directory import Plan, Sweep
 from tests import harness
 from tests.harness import assert_refused, call
-from tests.report.made import make_run
+from tests.report.made import make_fork, make_run
+from tests.report.reading import RUNS, content, report
 
 pytestmark = pytest.mark.usefixtures("workdir")
-RUNS = Path("runs")
 
 
-@pytest.fixture
-def no_figures(monkeypatch):
-    find = importlib.util.find_spec
-    monkeypatch.setattr(
-        importlib.util, "find_spec", lambda name, *rest: name != "matplotlib" and find(name, *rest)
-    )
-
-
-def content(name):
-    return list(csv.DictReader((RUNS / "report" / name).read_text().splitlines()))
-
-
-def report():
-    result = call("report")
-    assert result.returncode == 0, result.stderr
-    return " ".join(result.stdout.split())
-
-
-def test_the_papers_scores_give_the_papers_summary():
+def test_the_papers_scores_give_the_papers_summary(no_figures):
     for game in scores.suites()["nature49"]:
         make_run(RUNS / game, game, scores.reference(game, Protocol()).dqn)
     text = report()
@@ -52,9 +27,6 @@ def test_the_papers_scores_give_the_papers_summary():
     assert (row["human_level"], round(float(row["median"]), 1), row["median_low"]) == ("29", 93.5, "")
     page = (RUNS / "report/report.md").read_text()
     assert "| nature | 50M | 49 | 29 | 93.5% |" in page
-    for name in ("normalised.png", "score.png", "average-q.png"):
-        pixels = np.array(Image.open(RUNS / "report" / name).convert("RGB"))
-        assert f"]({name})" in page and (pixels == (31, 119, 180)).all(2).sum() > 1000
 
 
 def test_a_score_is_normalised_only_by_a_baseline_of_its_own_protocol(no_figures):
@@ -183,45 +155,82 @@ def test_hardware_parts_runs_only_if_they_share_a_seed(no_figures):
     ]
 
 
-def test_each_figure_gives_the_steps_of_what_it_shows(monkeypatch):
-    run = make_run(RUNS / "a", "Pong", 9, steps=160_000, games=400, fresh=False)
-    lines = run.metrics.read_text().splitlines(keepends=True)
-    run.metrics.write_text("".join(line for line in lines if '"eval","step":160000' not in line))
-    make_run(RUNS / "b", "Skiing", 9, steps=160_000)  # which has no normalised score
-    legends, labels = [], set()
-
-    def read(figure, *_, **__):
-        legends.extend(text.get_text() for text in figure.legends[0].texts)
-        labels.update(text.get_text() for text in figure.axes[0].texts if "steps" in text.get_text())
-
-    monkeypatch.setattr(figures.Figure, "savefig", read)
-    assert "Pong: score, to step 160k" in report()
-    assert legends == ["128k steps: nature", "160k steps: nature", "160k steps: nature"]
-    assert labels == {"160k steps"}
-    assert [(row["steps"], row["most_steps"]) for row in content("summary.csv")] == [("128000", "128000")]
+def test_runs_and_sweeps_are_taken_together_by_path_or_by_name_and_each_once(no_figures):
+    make_run(RUNS / "a", "Pong", 1)
+    cells = grid.cells({"game": "Pong"}, {"seed": [1, 2, 3]})
+    for cell in cells[:2]:
+        make_run(Path("sweeps/s", cell.name), "Pong", 4, seed=cell.settings.seed)
+    Sweep(Path("sweeps/s")).write_plan(Plan(tuple(cells)))
+    text = report("a", "s", Path("sweeps/s", cells[0].name).absolute(), "runs")
+    assert "3 runs." in text and "left out" not in text and "Not yet begun: 1 of 3" in text
+    assert [(row["seeds"], row["score"]) for row in content("games.csv", Path())] == [("3", "3.0")]
+    assert content("runs.csv", Path())[0]["run"] == "runs/a"
+    assert "Not yet begun" not in report("a", f"sweeps/s/{cells[0].name}")
+    assert_refused(call("report", "a", "sweep"), "sweep is not a folder")
+    assert_refused(call("report", "a", "--format", "pdf"), "pip install matplotlib")
+    assert_refused(call("report", "a", "--format", "jpg"), "png")
 
 
-def test_the_aggregates_and_their_intervals():
-    table = np.random.default_rng(0).lognormal(4, 1, (8, 5))
-    found = statistics.aggregate(dict(enumerate(table.tolist())))
-    assert found.median.value == pytest.approx(np.median(table.mean(1)))
-    assert found.interquartile_mean.value == pytest.approx(scipy.stats.trim_mean(table.ravel(), 0.25))
-    theirs = scipy.stats.bootstrap(
-        table,
-        lambda *games, axis: scipy.stats.trim_mean(np.concatenate(games, axis), 0.25, axis),
-        method="percentile",
-        rng=0,
-    )
-    assert found.interquartile_mean.interval == pytest.approx(theirs.confidence_interval, rel=0.03)
-    uneven = statistics.aggregate({"many": [0] * 30, "few": [100, 100]})
-    assert uneven.interquartile_mean.value == pytest.approx(50) and uneven.median.interval == (50, 50)
+def test_a_fork_is_a_seed_only_beside_forks_of_its_parents_other_seeds(no_figures):
+    parents = [make_run(RUNS / f"p{seed}", "Pong", 10, steps=1000, seed=seed) for seed in range(3)]
+    other = make_run(RUNS / "other", "Pong", 20, steps=1000, seed=2, discount=0.9)
+    make_fork(RUNS / "a", parents[0], 500, 1, seed=7)  # its settings are those of a fourth seed
+    make_fork(RUNS / "b", parents[1], 500, 3)
+    make_fork(RUNS / "c", parents[1], 500, 9, seed=8)
+    make_fork(RUNS / "d", other, 500, 5, discount=0.99)  # the same settings now, but another past
+    unscored = make_fork(RUNS / "e", parents[2], 800, 7)
+    unscored.final_evaluation.unlink()
+    RUNS.rename("moved")
+    text = report("moved")
+    assert "c is left out: it is a fork of the same run as b" in text and "was p1 and 1 more" in text
+    assert {row["agent"]: (row["seeds"], row["score"]) for row in content("games.csv", Path("moved"))} == {
+        "nature": ("3", "10.0"),
+        "nature --discount 0.9": ("1", "20.0"),
+        "nature, forked at 500": ("2", "2.0"),
+        "nature, forked at 500 [2]": ("1", "5.0"),
+    }
+    assert content("runs.csv", Path("moved"))[-1]["source"] == "not yet evaluated"
 
 
-def test_a_band_follows_each_seed_only_as_far_as_it_goes():
-    band = statistics.band(
-        [Series().extended([0, 100], [1, 1]), Series().extended([0, 50], [3, 3]), Series()]
-    )
-    assert [part[0] for part in band] == [0, 2, 1, 3] and [part[-1] for part in band] == [100, 1, 1, 1]
+def test_runs_that_took_only_weights_are_seeds_of_an_agent_of_their_own(no_figures):
+    make_run(RUNS / "a", "Pong", 1)
+    for seed in range(2):
+        lineage.write(make_run(RUNS / str(seed), "Pong", 5, seed=seed), lineage.Origin("bundled", 0))
+    report()
+    assert [(row["agent"], row["seeds"]) for row in content("games.csv")] == [
+        ("nature", "1"),
+        ("nature --from bundled", "2"),
+    ]
+
+
+def test_an_agent_goes_by_the_name_of_its_runs_only_if_that_tells_it_from_the_others(no_figures):
+    names = [(0.5, "myopic"), (0.5, ""), (0.6, "x"), (0.7, "x"), (0.8, "y"), (0.8, "z")]
+    for index, (discount, name) in enumerate(names):
+        labels.write(make_run(RUNS / str(index), "Pong", 1, seed=index, discount=discount), name)
+    assert "myopic is nature --discount 0.5." in report()
+    others = [f"nature --discount {discount}" for discount in (0.6, 0.7, 0.8)]
+    assert [row["agent"] for row in content("games.csv")] == ["myopic", *others]
+
+
+def test_improvement_is_over_shared_games_and_never_across_protocols(no_figures):
+    for seed, score in enumerate((1, 3)):
+        make_run(RUNS / f"a{seed}", "Skiing", score, seed=seed)  # which needs no baseline for this
+        make_run(RUNS / f"b{seed}", "Skiing", score + 1, seed=seed, double_q=True)
+    make_run(RUNS / "c", "Pong", 21)
+    make_run(RUNS / "d", "Skiing", 0, sticky_actions=0.25)
+    assert "nature --double-q 50M over nature 50M 1 0.75 (0.00 to 1.00)" in report()
+    assert [(row["over"], row["probability"]) for row in content("improvement.csv")] == [("nature", "0.75")]
+
+
+def test_atari5_is_estimated_from_all_five_games_and_the_baselines_of_the_57(no_figures):
+    five = grid.read_games(["Atari-5"])
+    assert grid.usual_name(grid.cells({}, {"game": five})).startswith("atari5-")
+    for game in five:
+        assert "Atari-5 ─" not in (text := report() if RUNS.exists() else "")
+        make_run(RUNS / game, game, scores.reference(game, Protocol().under("atari57")).human)
+    assert "needs a score on Qbert" in text
+    assert "nature 50M 85.1%" in report()  # 101 ** 0.9653 - 1
+    assert float(content("summary.csv")[0]["atari5"]) == pytest.approx(85.05, abs=0.01)
 
 
 def test_a_report_names_earlier_weights_and_cut_games_and_leaves_out_an_edited_run(no_figures):
