@@ -91,9 +91,9 @@ class Parser(argparse.ArgumentParser):
         self.add_render()
 
     def add_render(self) -> None:
-        self.add_argument(
-            "--render", choices=("blocks", "ascii"), default="blocks", help="the game's picture"
-        )
+        modes = ("auto", "pixels", "sextants", "blocks", "ascii")
+        text = "the game's picture (default: auto, the best that the terminal says it can draw)"
+        self.add_argument("--render", choices=modes, default="auto", help=text)
 
     def add_output(self, metavar: str, text: str, required: bool = True) -> None:
         self.add_argument("--output", "-o", type=path, required=required, metavar=metavar, help=text)

@@ -1,4 +1,4 @@
-"""A picture as rows of terminal cells, two pixels to a cell, in as few runs of one style as can be."""
+"""A picture as rows of terminal cells, two or six pixels to a cell, in as few runs of one style as can be."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -22,6 +22,11 @@ def _codes(characters: str) -> NDArray[np.uint32]:
 
 
 _HALF_BLOCKS, _SOLID, _THIN, _RAMP = _codes(" ▀▄█"), _codes(' "o#'), _codes(" '.|"), _codes("+*#%@")
+# By their bits, from the top left. Unicode's 60 sextants leave out the four that it had already.
+_OLDER = {0: " ", 0b010101: "▌", 0b101010: "▐", 0b111111: "█"}
+_SEXTANTS = _codes(
+    "".join(_OLDER.get(bits) or chr(0x1FB00 + bits - sum(old < bits for old in _OLDER)) for bits in range(64))
+)
 
 
 def blocks(picture: Picture) -> list[list[Span]]:
@@ -29,10 +34,29 @@ def blocks(picture: Picture) -> list[list[Span]]:
     top, bottom = picture.pixels[0::2], picture.pixels[1::2]
     ink, paper = np.maximum(top, bottom), np.minimum(top, bottom)
     glyphs = _HALF_BLOCKS[((top == ink) + 2 * (bottom == ink)) * (ink > 0)]
+    return _runs(glyphs, ink, _paper_shown(ink, paper))
+
+
+def sextants(picture: Picture) -> list[list[Span]]:
+    """Two pixels across a cell and three down. A cell has two colours: its rarest, and most of the rest."""
+    height, width = picture.pixels.shape
+    cells = picture.pixels.reshape(height // 3, 3, width // 2, 2).transpose(1, 3, 0, 2)
+    cells = cells.reshape(6, height // 3, width // 2)
+    ink = cells.max(0)
+    votes = (cells[:, None] == cells).sum(0) * (cells != ink)
+    paper = np.take_along_axis(cells, votes.argmax(0)[None], 0)[0]
+    colours = picture.colours.astype(np.int32)
+    distances = np.square(colours[:, None] - colours).sum(2)
+    inked = (cells == ink) | (distances[cells, ink] < distances[cells, paper])
+    bits = (inked << np.arange(6)[:, None, None]).sum(0)
+    return _runs(_SEXTANTS[bits * (ink > 0)], ink, _paper_shown(ink, paper))
+
+
+def _paper_shown(ink: NDArray[np.intp], paper: NDArray[np.intp]) -> NDArray[np.intp]:
     # A sprite's solid cells share the style of its edges. Large areas keep their own paper, which
     # covers the gap that some fonts leave between lines.
     large = np.bincount(ink.ravel()) > _LARGE_SHARE * ink.size
-    return _runs(glyphs, ink, np.where((top == bottom) & ~large[ink], 0, paper))
+    return np.where((ink == paper) & ~large[ink], 0, paper)
 
 
 def ascii_art(picture: Picture) -> list[list[Span]]:

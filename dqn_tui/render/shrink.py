@@ -75,7 +75,10 @@ def _moving_specks(screen: NDArray[np.uint8], moved: NDArray[np.bool_]) -> tuple
 
 
 def colour_screen(screens: NDArray[np.uint8], height: int, width: int) -> Picture:
-    """Two consecutive frames [2, H, W, 3] as one picture, which must be no larger than they are."""
+    """Two consecutive frames [2, H, W, 3] as one picture."""
+    if height > screens.shape[1] or width > SCREEN_WIDTH:
+        fitted = colour_screen(screens, min(height, screens.shape[1]), min(width, SCREEN_WIDTH))
+        return resized(fitted, height, width)
     (earlier, later), colours = index_colours(screens)
     screen = np.maximum(earlier, later)  # the rarer colour, because sprites flicker
     shape = (len(colours), height, width)
@@ -96,6 +99,15 @@ def colour_screen(screens: NDArray[np.uint8], height: int, width: int) -> Pictur
     pixels[row, column] = colour  # where several claim a block, the rarest comes last
     filled = np.take_along_axis(counts, pixels[None], 0)[0]
     return Picture(pixels, colours, filled < 0.3 * screen.size / pixels.size)
+
+
+def resized(picture: Picture, height: int, width: int) -> Picture:
+    """Pixels are repeated. Where there is no room for them all, the later of its colours shows."""
+    rows, columns = (
+        np.arange(n) * old // n for n, old in zip((height, width), picture.pixels.shape, strict=True)
+    )
+    pixels = np.maximum.reduceat(np.maximum.reduceat(picture.pixels, rows), columns, axis=1)
+    return Picture(pixels, picture.colours, picture.thin[rows][:, columns])
 
 
 def grey_screen(screen: NDArray[np.uint8], height: int, width: int) -> Picture:

@@ -13,6 +13,7 @@ from dqn_tui.ui.pages.page import Hints, Page
 from dqn_tui.ui.panels.bars import Header, Heading, KeyBar, News, NoticeBar
 from dqn_tui.ui.panels.dialog import Dialog, DialogText
 from dqn_tui.ui.panels.game import Mode
+from dqn_tui.ui.terminal.answers import Graphics
 
 
 class Scene(NamedTuple):
@@ -26,6 +27,7 @@ class Scene(NamedTuple):
     notice: Notice | None  # the viewer's own
     keys: Hints
     dialog: DialogText | None
+    graphics: Graphics | None = None
 
 
 class Board:
@@ -41,7 +43,7 @@ class Board:
         areas = dict(zip(page.panels, page.arrange(frame.body), strict=True))
         areas |= {self._header: frame.header, self._notices: frame.notices, self._keys: frame.keys}
         for canvas in self.canvases:
-            canvas.plain = scene.plain
+            canvas.plain, canvas.graphics = scene.plain, scene.graphics
             if canvas is not self._dialog:
                 canvas.place(areas.get(canvas, Region()))
         self._dialog.draw(scene.dialog, scene.size)

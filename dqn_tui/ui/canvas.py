@@ -13,6 +13,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from dqn_tui.ui import look
+from dqn_tui.ui.terminal.answers import Graphics
 
 Line = list[Segment]
 _STYLE_BYTES = 26  # about what the terminal is sent for each segment, besides its text
@@ -51,7 +52,7 @@ def on_change[C: Canvas, **P](
 
     @functools.wraps(draw)
     def guarded(canvas: C, /, *args: P.args, **kwargs: P.kwargs) -> bool:
-        call = (draw, canvas.plain, args, kwargs)
+        call = (draw, canvas.plain, canvas.graphics, args, kwargs)
         # A panel that is still being sent is left to finish, or a slow link would never show it whole.
         if canvas.last_call is not None and (canvas.behind or canvas.last_call == call):
             return False
@@ -70,6 +71,7 @@ class Canvas(Widget):
     def __init__(self) -> None:
         super().__init__()
         self.plain = False  # use seven-bit characters only
+        self.graphics: Graphics | None = None  # how the terminal draws pixels, if it does
         self.area = Region()
         self.last_call: object = None
         self._shown: dict[int, Line] = {}

@@ -26,7 +26,7 @@ PLAYBACK_BINDINGS = (
     Binding("minus,underscore", "speed(-1)"),
 )
 PAUSE_HELP = ("space or p", "pause, or go on")
-RENDER_HELP = ("r", "colour blocks, plain ASCII, or what the network sees")
+RENDER_HELP = ("r", "another way to draw the game, or what the network sees")
 _TICKS_PER_SECOND = 30
 
 
@@ -44,6 +44,7 @@ class Viewer(TerminalApp):
     def __init__(self, pages: Sequence[Page], mode: Mode, clock: Callable[[], float] = time.time) -> None:
         super().__init__()
         self.page, self.mode, self.clock = pages[0], mode, clock
+        self._first_mode = mode
         self.dialog: DialogText | None = None
         self.own_notice: Notice | None = None
         self._board = Board(pages)
@@ -75,12 +76,38 @@ class Viewer(TerminalApp):
         if self.leaving or not self.ready:
             return
         self.report_mouse(self.page.uses_mouse)
-        mode = self.mode if self.unicode else "ascii"
+        mode = self.mode_in_use()
+        if self.mode == "pixels" != mode and not self.own_notice:
+            self.own_notice = Notice(self.clock(), self._why_no_pixels(mode))
         plain = mode == "ascii" or os.environ.get("TERM") == "linux"  # whose font has no braille
         keys = (*self.hints(), ("?", "Help"), ("q", "Quit"))
-        scene = Scene(self.size, mode, plain, self.heading(), self.news(), self.own_notice, keys, self.dialog)
+        scene = Scene(
+            self.size,
+            mode,
+            plain,
+            self.heading(),
+            self.news(),
+            self.own_notice,
+            keys,
+            self.dialog,
+            self.graphics,
+        )
         self._board.draw(self.page, scene, self.clock())
         self.pacer.spend(self._board.flush(self.pacer.allowance(time.monotonic())))
+
+    def modes(self) -> list[Mode]:
+        """Those that work in this terminal, the best first. Whoever asked for sextants knows their font."""
+        if not self.unicode:
+            return ["ascii"]
+        works = {"pixels": self.graphics, "sextants": self.answers.sextants or self._first_mode == "sextants"}
+        return [mode for mode in MODES if works.get(mode, True)]
+
+    def mode_in_use(self) -> Mode:
+        modes = self.modes()
+        return self.mode if self.mode in modes else modes[0]
+
+    def _why_no_pixels(self, mode: Mode) -> str:
+        return f"This terminal offers no pixels here, so the picture is {MODES[mode]}."
 
     def on_key(self, event: events.Key) -> None:
         if not self.dialog and self.press(event.key):
@@ -108,8 +135,8 @@ class Viewer(TerminalApp):
         if not self.unicode:
             self.say("This terminal is not set to UTF-8, so the picture stays in plain ASCII.")
             return
-        modes = list(MODES)
-        self.mode = modes[(modes.index(self.mode) + 1) % len(modes)]
+        modes = self.modes()
+        self.mode = modes[(modes.index(self.mode_in_use()) + 1) % len(modes)]
         self.say(f"Picture: {MODES[self.mode]}.")
 
     def action_help(self) -> None:

@@ -5,21 +5,27 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 from rich.segment import Segment
+from textual.geometry import Size
 
 from dqn_tui.atari.protocol import SCREEN_SIZE
-from dqn_tui.render import blocks, heat, palette, series, shrink
+from dqn_tui.render import blocks, heat, pictures, series, shrink
 from dqn_tui.runs.messages import View
 from dqn_tui.text import units
 from dqn_tui.ui import look
-from dqn_tui.ui.canvas import Line, Panel, on_change
-from dqn_tui.ui.layout import CELLS_PER_ROW
+from dqn_tui.ui.canvas import on_change
+from dqn_tui.ui.panels.picture import PicturePanel
 
-Mode = Literal["blocks", "ascii", "network"]
+# A viewer turns "auto" into the first of `MODES` that works in its terminal.
+Mode = Literal["auto", "pixels", "sextants", "blocks", "ascii", "network"]
 MODES: dict[Mode, str] = {
+    "pixels": "true pixels",
+    "sextants": "sextants",
     "blocks": "colour blocks",
     "ascii": "plain ASCII",
     "network": "what the network sees",
 }
+_CHARACTERS = {"sextants": blocks.sextants, "ascii": blocks.ascii_art}
+_TELEVISION, _USUAL_CELL = 4 / 3, Size(1, 2)
 _STRETCH = 1.12  # the picture may be this far out of shape, to fill its panel
 
 
@@ -27,7 +33,17 @@ def _square(pixels: bytes) -> NDArray[np.uint8]:
     return np.frombuffer(pixels, np.uint8).reshape(SCREEN_SIZE, SCREEN_SIZE)
 
 
-class GamePanel(Panel):
+def _picture(view: View, mode: Mode, height: int, width: int, in_pixels: bool) -> shrink.Picture:
+    if mode != "network":
+        if in_pixels:
+            return pictures.whole(*pictures.merged(view.screens), height, width)
+        return shrink.colour_screen(shrink.frames(view.screens), height, width)
+    if in_pixels:
+        return pictures.whole(*pictures.greys(_square(view.network_input)), height, width)
+    return shrink.grey_screen(_square(view.network_input), height, width)
+
+
+class GamePanel(PicturePanel):
     @on_change
     def draw(
         self,
@@ -38,28 +54,18 @@ class GamePanel(Panel):
         saliency: bool = False,
         bonuses: tuple[float, ...] = (),
     ) -> None:
-        aspect = 2 if mode == "network" else CELLS_PER_ROW
-        most_width = min(self.inner_width, shrink.SCREEN_WIDTH)
-        rows = min(self.inner_height, round(_STRETCH * most_width / aspect))
-        width = min(most_width, round(_STRETCH * rows * aspect))
-        if mode == "network":
-            picture = shrink.grey_screen(_square(view.network_input), 2 * rows, width)
-        else:
-            picture = shrink.colour_screen(shrink.frames(view.screens), 2 * rows, width)
+        graphics = self.graphics if mode in ("pixels", "network") else None
+        cells = self._cells(
+            1 if mode == "network" else _TELEVISION, graphics.cell if graphics else _USUAL_CELL
+        )
+        cell = graphics.cell if graphics else Size(2, 3) if mode == "sextants" else Size(1, 2)
+        picture = _picture(view, mode, cells.height * cell.height, cells.width * cell.width, bool(graphics))
         if saliency and view.saliency:
             picture = heat.overlay(picture, _square(view.saliency))
-        colours = palette.for_terminal(picture.colours, look.depth(self.app.console.color_system))
-        spare = self.inner_width - width
-        left, right = Segment(" " * (spare // 2), look.TEXT), Segment(" " * (spare - spare // 2), look.TEXT)
-        body: list[Line] = []
-        for runs in blocks.ascii_art(picture) if mode == "ascii" else blocks.blocks(picture):
-            body.append(
-                [
-                    left,
-                    *(Segment(text, look.style(colours[ink], colours[paper])) for text, ink, paper in runs),
-                    right,
-                ]
-            )
+        if graphics:
+            body = self.in_pixels(picture, cells, graphics)
+        else:
+            body = self.in_characters(picture, _CHARACTERS.get(mode, blocks.blocks)(picture))
         facts = [f"score {units.score(view.score)}", *([f"lives {view.lives}"] if view.lives else [])]
         notes = ([MODES[mode]] if mode == "network" else []) + ([f"{speed:g}× speed"] if speed != 1 else [])
         notes += (
@@ -67,13 +73,16 @@ class GamePanel(Panel):
         )
         notes += (["saliency"] if saliency else []) + ([note] if note else [])
         self.show(
-            "Game",
-            facts,
-            self.midway(body),
-            [Segment(" · ".join(notes), look.QUIET)] if notes else None,
-            exact=True,
+            "Game", facts, body, [Segment(" · ".join(notes), look.QUIET)] if notes else None, exact=True
         )
+
+    def _cells(self, shape: float, cell: Size) -> Size:
+        """The most that a picture can fill, if it is `shape` times as wide as it is high."""
+        cells_per_row = shape * cell.height / cell.width
+        rows = min(self.inner_height, round(_STRETCH * self.inner_width / cells_per_row))
+        return Size(min(self.inner_width, round(_STRETCH * rows * cells_per_row)), rows)
 
     @on_change
     def say(self, text: str, alarming: bool) -> None:
+        self.remove_image()
         self.show("Game", [], self.message(units.printable(text), look.RED if alarming else look.QUIET))
