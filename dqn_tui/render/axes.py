@@ -12,7 +12,7 @@ from dqn_tui.text import units
 
 Axis = Literal["steps", "time"]
 _MOST_DECADES = 9  # between zero and the largest value, on a log scale that has to cross zero
-_ROUND_SECONDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 43_200)
+_ROUND_SECONDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14_400, 21_600, 43_200)
 _DAY = 86_400
 _TICK_CELLS = 12
 

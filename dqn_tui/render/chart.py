@@ -11,12 +11,17 @@ from dqn_tui.render import axes, braille
 from dqn_tui.render.series import Floats, Series
 from dqn_tui.text import units
 
-Role = Literal["dots", "line", "marks", "axis", "level", "alarms", "cursor", "behind"] | int  # or a colour
+# A number is the colour of an overlay, and `shade` of that is its band's.
+Role = Literal["dots", "line", "marks", "axis", "level", "alarms", "cursor", "behind"] | int
 Cell = tuple[str, Role]
 MARK, BAND, FORK = "◆", "░", "┊"
 PLAIN = str.maketrans(BAND + FORK, "/!")
 _WORTH: dict[Role, int] = {"axis": 0, "behind": 1, "dots": 2, "level": 30, "marks": 80}  # to keep in sight
 _LINE_WORTH = 40
+
+
+def shade(colour: int) -> int:
+    return -1 - colour
 
 
 class Overlay(NamedTuple):
@@ -32,7 +37,7 @@ class Backdrop(NamedTuple):
     """A curve to hold the others against. It may take half of the height, and is cut off beyond that."""
 
     series: Series
-    legend: Sequence[str]  # the first that fits is written
+    legend: Sequence[str]  # the first that fits is written, in a row of its own
     unseen: Sequence[str]  # likewise, if the end of the curve is out of sight
 
 
@@ -55,7 +60,8 @@ class Chart(NamedTuple):
 
 def draw(chart: Chart, width: int, height: int) -> list[list[Cell]]:
     """`height` rows of runs of text, `width` wide; no rows if there is no data or no room."""
-    height -= (chart.events is not None) + (chart.axis is not None)
+    backdrop = chart.backdrop if height > 3 else None
+    height -= sum(row is not None for row in (backdrop, chart.events, chart.axis))
     every = [chart.dots, chart.line, chart.marks, *(overlay.series for overlay in chart.overlays)]
     ends = [float(series.x.max()) for series in every if len(series.x)]
     if width < 10 or height < 1 or not ends:
@@ -71,23 +77,25 @@ def draw(chart: Chart, width: int, height: int) -> list[list[Cell]]:
         values += [series.low, series.high] if band else [series.mean]
     if not len(own := np.concatenate(values)):
         return []
-    behind = chart.backdrop.series.cut(start, end) if chart.backdrop else Series()
+    behind = backdrop.series.cut(start, end) if backdrop else Series()
     scale = _scale(np.append(own, 0) if chart.from_zero else own, behind, chart.log)
     labels = scale.labels(height)
     margin = min(width - 4, max(map(len, labels.values()), default=-1) + 1)
 
     grid = _Grid(start, end, scale, width - margin, height)
+    grid.dots(dots)
     if (behind.low < behind.high).any():
         grid.band(behind, "behind")
     else:
         grid.line(behind, "behind")
     for overlay in overlays:
         if overlay.band:
-            grid.band(overlay.series, overlay.colour)
+            grid.band(overlay.series, shade(overlay.colour))
     for x, role in chart.forks:
         grid.upright(x, FORK, role)
     # One by one: a cell has a single colour, so dots that shared it would pass for the line.
-    grid.dots(dots)
+    if (dots.weight == 1).all():  # single games are worth more than the backdrop, but not their extremes
+        grid.dots(dots)
     grid.line(line, "line")
     for overlay in overlays:
         grid.line(overlay.series, overlay.colour)
@@ -95,16 +103,18 @@ def draw(chart: Chart, width: int, height: int) -> list[list[Cell]]:
     grid.levels(chart.levels)
     for x, role in chart.forks:
         grid.name_upright(x, "fork", role)
-    if chart.backdrop:
-        seen = len(behind.x) and behind.low[-1] <= scale.high and behind.high[-1] >= scale.low
-        grid.legend(chart.backdrop.legend if seen else chart.backdrop.unseen, "behind")
     grid.tags(overlays)
     if chart.events is not None:
         grid.add_events(chart.events)
     if chart.cursor is not None:
         grid.cursor(chart.cursor)
     rows = grid.rows() + ([[(axes.ticks(chart.axis, start, end, grid.width), "axis")]] if chart.axis else [])
-    return [
+    legend: list[list[Cell]] = []
+    if backdrop:
+        seen = len(behind.x) and behind.low[-1] <= scale.high and behind.high[-1] >= scale.low
+        fitting = (text for text in (backdrop.legend if seen else backdrop.unseen) if len(text) < width)
+        legend = [[(f" {next(fitting, '')}".ljust(width), "behind")]]
+    return legend + [
         [(f"{labels.get(index, ''):>{margin - 1}} "[:margin] if labels else "", "axis"), *row]
         for index, row in enumerate(rows)
     ]
@@ -185,25 +195,14 @@ class _Grid:
         roles = self._roles[where].tolist()  # type: ignore[call-overload]
         return np.array([[_WORTH.get(role, _LINE_WORTH) for role in row] for row in roles])
 
-    def _write(self, text: str, rows: Sequence[int], role: Role) -> None:
-        """In one of these rows, where it hides the least."""
-        totals = np.pad(self._worth(list(rows)).cumsum(1), ((0, 0), (1, 0)))
-        hidden = totals[:, len(text) :] - totals[:, : -len(text)]
-        row, left = np.unravel_index(hidden.argmin(), hidden.shape)
-        self._put((rows[row], slice(left, left + len(text))), list(text), role)
-
     def levels(self, levels: Sequence[tuple[str, float]]) -> None:
-        """Dashed lines behind the data. Of several in one row, the first is drawn."""
+        """Dashed lines behind the data, labelled where that hides the least. A row takes only the first."""
         seen = [(name, value) for name, value in levels if self._scale.low <= value <= self._scale.high]
         for row, (name, value) in {self._scale.row(v, self._height): (n, v) for n, v in seen[::-1]}.items():
             self._put((row, self._text[row] == " "), "╌", "level")
             if len(label := f" {name} {units.score(value)} ") <= self.width:
-                self._write(label, [row], "level")
-
-    def legend(self, choices: Sequence[str], role: Role) -> None:
-        text = next((text for text in choices if len(text) <= self.width), None)
-        if text and self._height > 2:
-            self._write(text, [0, self._height - 1], role)
+                left = int(np.convolve(self._worth([row])[0], np.ones(len(label)), "valid").argmin())
+                self._put((row, slice(left, left + len(label))), list(label), "level")
 
     def tags(self, overlays: Sequence[Overlay]) -> None:
         """Each as near to the end of its line as the others leave room for."""

@@ -48,13 +48,15 @@ class Table(NamedTuple):
             block[name] if name in block else np.full(len(block["step"]), np.nan, np.float32)
             for block in self.blocks
         ]
-        return np.concatenate(parts) if parts else np.zeros(0)
+        return parts[0] if len(parts) == 1 else np.concatenate([*parts, np.zeros(0, np.float32)])
+
+    def merged(self) -> Table:
+        return Table(({name: self.column(name) for name in self.names},)) if self.blocks[1:] else self
 
     def joined(self, later: Table) -> Table:
         blocks = [*self.blocks, *later.blocks]
         while len(blocks) > 1 and len(blocks[-2]["step"]) < 2 * len(blocks[-1]["step"]):
-            pair = Table(tuple(blocks[-2:]))
-            blocks[-2:] = [{name: pair.column(name) for name in pair.names}]
+            blocks[-2:] = Table(tuple(blocks[-2:])).merged().blocks
         return Table(tuple(blocks))
 
 
@@ -106,6 +108,10 @@ class Columns:
     def joined(self, later: Columns) -> Columns:
         return Columns(tuple(map(Table.joined, self._tables, later._tables, strict=True)), later._recent)
 
+    def merged(self) -> Columns:
+        """The same, in one block for each table, which is quicker to draw."""
+        return Columns(tuple(map(Table.merged, self._tables)), self._recent)
+
     def extended(self, rows: Sequence[metrics.Row]) -> Columns:
         return self.joined(self.after(rows))
 
@@ -132,9 +138,10 @@ class Columns:
     def _trace(self, metric: str) -> Trace:
         table = next((table for table in self._tables if metric in table.names), Table())
         steps, seconds, values = map(table.column, ("step", "time", metric))
-        kept: NDArray[Any] = np.isfinite(values)
+        kept: NDArray[Any] | slice
+        kept = finite = np.isfinite(values)
         if (steps[1:] < steps[:-1]).any():  # evaluations may end out of turn
-            kept = kept.nonzero()[0][steps[kept].argsort(kind="stable")]
-        elif kept.all():
-            return Trace(steps, seconds, values.astype(float))
+            kept = finite.nonzero()[0][steps[finite].argsort(kind="stable")]
+        elif finite[(missing := len(finite) - np.count_nonzero(finite)) :].all():  # as after a warm-up
+            kept = slice(missing, None)
         return Trace(steps[kept], seconds[kept], values[kept].astype(float))

@@ -57,6 +57,7 @@ class Source:
                 self._read = self._read.extended(rows)
             if self._reader.behind:
                 return True
+            self._read = self._read if self.whole else self._read.merged()
             self.columns, self.whole = self._read, True
         self.glanced = True
         return False
@@ -185,7 +186,8 @@ class Comparison:
         if not self.sources:
             raise UserError(self.notes[0])
         rows = set_ups(self.sources)
-        games = sorted({source.settings.game for source in self.sources})
+        counts = Counter(row.sources[0].settings.game for row in rows)
+        games = sorted(counts, key=lambda game: (-counts[game], game))
         self.views: list[str | None] = [*games]  # None is all of the games
         if len(games) > 1 and len(rows) <= _MOST_MIXED:
             self.views.insert(0 if len(rows) == len(games) else len(games), None)

@@ -72,7 +72,7 @@ def backdrop(curve: published.Curve | None, step: float) -> Backdrop | None:
     score = f"{units.score(float(np.interp(step, curve.steps, curve.mean)))} at {units.count(step)}"
     sample = BAND if curve.low != curve.high else "⠒"
     return Backdrop(
-        _series(curve), [f" {sample} {name} " for name in names], [f"{name}: {score}" for name in names]
+        _series(curve), [f"{sample} {name}" for name in names], [f"{name}: {score}" for name in names]
     )
 
 

@@ -49,7 +49,7 @@ class CompareScreen(Viewer):
         if not all(source.whole for source in self._runs.shown):
             aside = "The curves are from a sample until the histories have been read."
         else:
-            aside = "> shows more of the table." if table.size and table.scroll_x < table.max_scroll_x else ""
+            aside = "c shows more columns." if table.has_more_columns else ""
         more = f"{len(notes)} runs cannot be read. " if notes[1:] else ""
         return News(caveat=more + notes[0] if notes else "", aside=aside)
 

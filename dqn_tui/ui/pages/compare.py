@@ -21,7 +21,7 @@ class ComparePage(MetricPage):
         *MetricPage.keys,
         ("s", "each seed by itself, or their mean"),
         ("g", "the next game; G goes back"),
-        ("< >", "scroll the table sideways"),
+        ("c", "more columns, if the table is too wide"),
         ("f", "give the chart the whole screen, or show the table"),
     )
     terms = (
@@ -83,8 +83,8 @@ class ComparePage(MetricPage):
                         views[(views.index(self._runs.game) + (1 if key == "g" else -1)) % len(views)]
                     )
                     self._regroup()
-            case "less_than_sign" | "greater_than_sign":
-                self.table.scroll_relative(x=-20 if key.startswith("less") else 20, animate=False)
+            case "c":
+                self.table.turn()
             case "f":
                 self._table_shown = not self._table_shown
             case _:

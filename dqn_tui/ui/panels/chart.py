@@ -39,6 +39,7 @@ class ChartPanel(Panel):
             "cursor": look.STRONG,
             "behind": look.style(66),
             **dict(enumerate(COLOURS)),
+            **{chart.shade(number): colour + Style(dim=True) for number, colour in enumerate(COLOURS)},
         }
 
     def chart_body(self, data: chart.Chart, height: int | None = None) -> list[Line]:

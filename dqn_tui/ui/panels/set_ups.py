@@ -48,6 +48,14 @@ class SetUpTable(DataTable[Text]):
             self._area = area
             self.styles.offset, self.styles.width, self.styles.height = area.offset, area.width, area.height
 
+    @property
+    def has_more_columns(self) -> bool:
+        return bool(self._area) and self.scroll_x < self.max_scroll_x
+
+    def turn(self) -> None:
+        """To the columns on the right, or from the last back to the first."""
+        self.scroll_to(self.scroll_x + self._area.width // 2 if self.has_more_columns else 0, animate=False)
+
     def draw(self, heads: Sequence[tuple[str, int]], rows: Sequence[Row], chosen: int, plain: bool) -> None:
         """`heads` are each column's name and least width. Only the cells that differ are touched."""
 
