@@ -91,7 +91,7 @@ class Claim:
             run = self.run
             folders = (run.checkpoints, run.replay, run.events, run.plugins)
             own = (run.config, run.status_file, run.log, run.metrics, run.metrics_copy, run.lock)
-            registry.forget(run.path.resolve())
+            registry.withdraw(run.path)
             for path in (
                 *own,
                 run.path / labels.FILE,

@@ -47,12 +47,19 @@ def _file(entry: Entry) -> Path:
     return _folder() / f"{hashlib.sha256(os.fsencode(entry.path)).hexdigest()[:24]}-{entry.inode}.json"
 
 
-def add(path: Path, started: float | None = None) -> None:
+def _entry(path: Path, started: float = 0) -> Entry:
+    return Entry(str(path.resolve()), path.stat().st_ino, socket.gethostname(), started or time.time())
+
+
+def _has(path: Path) -> bool:
+    return _file(_entry(path)).exists()
+
+
+def add(path: Path, started: float = 0) -> None:
     """A sweep's entry stands for all its runs."""
     with contextlib.suppress(OSError):
-        path = path.resolve()
-        path = path.parent if is_sweep(path.parent) else path
-        entry = Entry(str(path), path.stat().st_ino, socket.gethostname(), started or time.time())
+        above = path.resolve().parent
+        entry = _entry(above if is_sweep(above) else path, started)
         _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         with files.replacing(_file(entry), durable=False) as partial:
             partial.write_text(json.dumps(msgspec.structs.asdict(entry)))  # msgspec takes only UTF-8 names
@@ -61,7 +68,7 @@ def add(path: Path, started: float | None = None) -> None:
 def adopt(path: Path) -> None:
     """Add one that the user has come upon, if it is theirs: it may be older than the list, or have moved."""
     with contextlib.suppress(OSError):
-        if (found := path.stat()).st_uid == os.getuid():
+        if (found := path.stat()).st_uid == os.getuid() and not _has(path):
             add(path, found.st_mtime)
 
 
@@ -80,6 +87,12 @@ def entries() -> list[Entry]:
 def _remove(entry: Entry) -> None:
     with contextlib.suppress(OSError):
         files.remove(_file(entry))
+
+
+def withdraw(path: Path) -> None:
+    """Undo `add`, for a run that never began."""
+    with contextlib.suppress(OSError):
+        _remove(_entry(path))
 
 
 def forget(path: Path) -> None:
@@ -112,7 +125,8 @@ def follow(entry: Entry) -> Path:
     moved = (place for place in _likely_places(path) if _inode(place) == entry.inode)
     for place in itertools.chain(moved, [path]):  # last, as after a restore from a backup
         if is_run_or_sweep(place):
-            add(place, entry.started)
+            if not _has(place):  # a new run may have been given the inode of one that was deleted
+                add(place, entry.started)
             _remove(entry)
             return place.resolve()
     return path

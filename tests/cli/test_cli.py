@@ -67,7 +67,7 @@ def test_switches():
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("", "Name a game"),
+        ("--seed 1", "Name a game"),
         ("--game Pnog", "did you mean Pong"),
         ("--game joust", "two players"),
         ("--game", "--game needs a value"),

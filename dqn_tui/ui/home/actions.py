@@ -4,7 +4,7 @@ import shlex
 import sys
 from typing import NamedTuple
 
-from dqn_tui.listing.summary import UNREADABLE, Summary
+from dqn_tui.listing.summary import READING, UNREADABLE, Summary
 from dqn_tui.runs.messages import State
 from dqn_tui.text import units
 
@@ -39,30 +39,34 @@ class Action(NamedTuple):
     key: str  # none if it is only in the palette
     description: str
     example: str = ""  # of further options
-    takes_sweep: bool = False
-    takes_several: bool = False
-    takes_render: bool = False
-    prints: bool = False
+
+    @property
+    def takes_several(self) -> bool:
+        return self.verb in ("compare", "report", "clean")
+
+    @property
+    def takes_sweep(self) -> bool:
+        return self.takes_several or self.verb in ("attach", "resume", "stop")
+
+    @property
+    def has_screen(self) -> bool:
+        return self.verb in ("attach", "resume", "watch", "compare", "explain", "fork")
 
 
 ACTIONS = {
     action.verb: action
     for action in (
-        Action(
-            "attach", "enter", "open the dashboard of a run, or the table of a sweep", "", True, False, True
-        ),
-        Action("resume", "r", "go on training from the last checkpoint", "--steps 100M", True, False, True),
-        Action("stop", "s", "save a checkpoint, and end the training", takes_sweep=True),
-        Action("watch", "w", "watch its agent play", "--epsilon 0", takes_render=True),
-        Action("compare", "c", "lay the curves of the marked runs over each other", "", True, True),
-        Action("doctor", "d", "say whether it is working, with the evidence", prints=True),
-        Action("eval", "", "score its agent on fresh games", "--episodes 100", prints=True),
+        Action("attach", "enter", "open the dashboard of a run, or the table of a sweep"),
+        Action("resume", "r", "go on training from the last checkpoint", "--steps 100M"),
+        Action("stop", "s", "save a checkpoint, and end the training"),
+        Action("watch", "w", "watch its agent play", "--epsilon 0"),
+        Action("compare", "c", "lay the curves of the marked runs over each other", "--metric loss"),
+        Action("doctor", "d", "say whether it is working, with the evidence"),
+        Action("eval", "", "score its agent on fresh games", "--episodes 100"),
         Action("explain", "", "walk through one of its updates"),
-        Action("fork", "", "start a new run from it", "--learning-rate 1e-4", takes_render=True),
-        Action("report", "", "make tables and figures of the marked runs", "", True, True, prints=True),
-        Action(
-            "clean", "", "show what the marked runs take on disk, and free some", "", True, True, prints=True
-        ),
+        Action("fork", "", "start a new run from it", "--learning-rate 1e-4"),
+        Action("report", "", "make tables and figures of the marked runs", "--format pdf"),
+        Action("clean", "", "show what the marked runs take on disk, and free some"),
     )
 }
 
@@ -72,7 +76,7 @@ def objection(action: Action, target: Summary) -> str:
     if action.verb == "stop" and target.present:
         return "" if target.alive else "is not running."
     if not target.present or (target.state == UNREADABLE and action.verb in ("attach", "resume")):
-        return f"is {'still being read' if not target.problem else target.state.lower()}."
+        return "is still being read." if target.state == READING else f"is {target.state.lower()}."
     if target.is_sweep and not action.takes_sweep:
         return "is a sweep; choose one of its runs."
     if action.verb == "resume" and target.alive and target.state != State.PAUSED:

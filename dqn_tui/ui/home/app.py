@@ -103,8 +103,10 @@ class Home(TerminalApp):
         return action == "leave" or not typing
 
     async def on_event(self, event: events.Event) -> None:
-        """A key may close a field, and the next must then find it closed."""
-        field = self.focused if isinstance(event, events.Key) and not event.is_forwarded else None
+        """A key ends the notice. It may also close a field, and the next must then find that closed."""
+        field = None
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            field, self._notice = self.focused, ("", 0)
         await super().on_event(event)
         if isinstance(field, Field):
             await field.caught_up()
@@ -155,7 +157,6 @@ class Home(TerminalApp):
 
     def action_move(self, rows: int, pages: int = 0) -> None:
         table = self._welcome.table if self._welcome.display else self._table
-        self._notice = ("", 0)
         table.move_cursor(row=table.cursor_row + rows + pages * (table.size.height - 1))
 
     def on_data_table_row_highlighted(self, event: DataTable.RowHighlighted) -> None:
@@ -166,9 +167,9 @@ class Home(TerminalApp):
         return [each for each in found if each and each.present]
 
     def _request_for(self, action: Action, targets: Sequence[Summary]) -> Request:
-        display = self._view.display if action.takes_render else ()
+        display = self._view.display if action.has_screen else ()
         words = (action.verb, *map(self._view.typed, targets), *display)
-        return Request(words, usual_options(action, targets[0]), action.prints)
+        return Request(words, usual_options(action, targets[0]), prints=not action.has_screen)
 
     def action_command(self, verb: str) -> None:
         action, row = ACTIONS[verb], self._table.chosen

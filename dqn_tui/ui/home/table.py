@@ -12,7 +12,6 @@ from textual.widgets import DataTable
 
 from dqn_tui.listing.summary import READING, TREND_POINTS, UNREACHABLE, UNREADABLE, Summary
 from dqn_tui.render.series import SPARKS
-from dqn_tui.runs.messages import Level
 from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line, fit, shortened
@@ -25,12 +24,6 @@ _STATES: dict[str, Style] = {
     "FAILED": look.RED,  # of a sweep
     UNREACHABLE: look.AMBER,
     UNREADABLE: look.RED,
-}
-LEVELS = {
-    Level.TOO_EARLY: look.QUIET,
-    Level.HEALTHY: look.GREEN,
-    Level.WARNING: look.AMBER,
-    Level.FAILING: look.RED,
 }
 _MARK, _WIDE, _LONGEST_NAME = 2, 130, 60
 
@@ -84,7 +77,7 @@ def _cell(row: Row, column: Column) -> tuple[str, Style]:
         case "STATE":
             return "…" if found.state == READING else found.state, _STATES.get(found.state, look.QUIET)
         case "VERDICT" if found.verdict:
-            return found.verdict.level.words, LEVELS[found.verdict.level]
+            return found.verdict.level.words, look.LEVELS[found.verdict.level]
         case "STEP":
             return _progress(found, column.width), look.TEXT
         case "STEPS/S" if found.steps_per_second:

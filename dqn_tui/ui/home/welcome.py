@@ -25,7 +25,7 @@ class Welcome(Vertical):
                 "",
                 Request(("--game", "Pong", "--preset", "fast", *display)),
             ),
-            Choice("Walk through one update of DQN, a key at a time", "", Request(("explain",))),
+            Choice("Walk through one update of DQN, a key at a time", "", Request(("explain", *display))),
             Choice(
                 "Play Breakout yourself", "", Request(("play", "--game", "Breakout", *display), prints=True)
             ),

@@ -9,7 +9,6 @@ from dqn_tui.listing.summary import READING, Summary
 from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.home.actions import ACTIONS, objection
-from dqn_tui.ui.home.table import LEVELS
 from dqn_tui.ui.home.view import Row
 
 _CONSOLE = Console()  # which wrapping asks for, and does not write to
@@ -50,7 +49,7 @@ def details(found: Summary | None, last: Text, width: int) -> Text:
             how = Text(units.printable(problem), look.RED if found.present else look.AMBER)
         elif verdict := found.verdict:
             how = Text.assemble(
-                (f"{verdict.level.words}: ", LEVELS[verdict.level]), units.printable(verdict.reason)
+                (f"{verdict.level.words}: ", look.LEVELS[verdict.level]), units.printable(verdict.reason)
             )
     ending = _wrapped(last, width, 2)
     lines = [*_wrapped(what, width, 1), *_wrapped(how, width, 3 - len(ending)), Text(), Text()]
