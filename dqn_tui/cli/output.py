@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -83,23 +83,30 @@ def _score(value: float | None) -> str:
     return "-" if value is None else units.score(value)
 
 
-def _verdict(run: RunRow) -> str:
-    """A problem with the process comes before how it was learning."""
-    return run.problem or str(run.verdict or "-")
-
-
 def print_runs(runs: Sequence[RunRow], folder: Path) -> None:
+    """On a terminal with no room for the reasons, only those of trouble are given, under the table."""
     if not runs:
         print(
             units.printable(f"There are no runs in {folder}/. Start one with `dqn-tui --game SpaceInvaders`.")
         )
         return
+    lines = _run_table(runs, lambda run: run.problem or str(run.verdict or "-"))
+    if sys.stdout.isatty() and max(map(len, lines)) > streams.terminal_size().columns:
+        lines = _run_table(runs, lambda run: run.verdict.level.words if run.verdict else "-")
+        troubled = [run for run in runs if run.problem or (run.verdict and run.verdict.evidence)]
+        lines += [""] if troubled else []
+        lines += [units.printable(f"{run.name}: {run.problem or run.verdict}") for run in troubled]
+    print(*lines, sep="\n")
+
+
+def _run_table(runs: Sequence[RunRow], last_cell: Callable[[RunRow], str]) -> list[str]:
     rows = [("RUN", "STATE", "STEP", "STEPS/S", "SCORE", "VERDICT")]
     for run in runs:
         step = f"{units.count(run.step)} of {units.count(run.steps)}"
-        figures = (step, _score(run.steps_per_second), _score(run.score))
-        rows.append((run.name, run.state, *figures, _verdict(run)))
-    print_table([[units.printable(cell) for cell in row] for row in rows], "<<>>><")
+        rows.append(
+            (run.name, run.state, step, _score(run.steps_per_second), _score(run.score), last_cell(run))
+        )
+    return units.table([[units.printable(cell) for cell in row] for row in rows], "<<>>><")
 
 
 def print_games(papers: Mapping[str, Reference | None]) -> None:

@@ -31,7 +31,7 @@ def not_finite(evidence: Evidence) -> Finding | None:
 def _largest_reward(evidence: Evidence) -> float | None:
     """Where rewards are neither clipped nor measured, no one reward is likely to pass a whole game's."""
     settings = evidence.settings
-    if settings.reward == "clipping" and settings.part_settings["clip_rewards"]:
+    if settings.reward == "clipping" and settings.part_settings.get("clip_rewards", True):
         return 1
     if measured := evidence.measured.get(DIAGNOSTICS + "largest_reward"):
         return max(1, *measured)
@@ -48,7 +48,7 @@ def runaway(evidence: Evidence) -> Finding | None:
     beyond = (values > _ROOM * limit) | (values < -_ROOM * (limit + settings.munchausen * horizon))
     lately = beyond[-1] or beyond[np.array(evidence.q_steps) >= _RECENT * evidence.step].any()
     if not beyond.any() or (not lately and evidence.games.above_chance()):
-        return _overestimate(evidence, reward)
+        return _overestimate(evidence, max(reward, limit / 100))
     peak, (cause, command) = units.brief(values[np.abs(values).argmax()]), remedies.blame(evidence)
     return Finding(
         "q_runaway",
@@ -56,15 +56,16 @@ def runaway(evidence: Evidence) -> Finding | None:
         f"Q-values ran away to {peak}; the rewards allow {units.brief(limit)}",
         f"Q-values reached {peak}, and are now about {units.brief(values[-1])}. With rewards of at most "
         f"{units.brief(reward)} and a discount of {settings.discount:g}, no return can pass "
-        f"±{units.brief(limit)}. They first did at step {evidence.q_steps[beyond.argmax()]:,.0f}. {cause}",
+        f"{units.brief(limit)}. They first did at step {evidence.q_steps[beyond.argmax()]:,.0f}. {cause}",
         command,
     )
 
 
-def _overestimate(evidence: Evidence, reward: float) -> Finding | None:
+def _overestimate(evidence: Evidence, least: float) -> Finding | None:
+    """A return under `least` counts as that, since exploration can spoil one that is well predicted."""
     predicted = evidence.typical(DIAGNOSTICS + "predicted_value")
     returns = evidence.measured.get(DIAGNOSTICS + "received_return")
-    if predicted is None or not returns or predicted <= _OVERESTIMATE * max(reward, fmean(returns)):
+    if predicted is None or not returns or predicted <= _OVERESTIMATE * max(least, fmean(returns)):
         return None
     cause, command = remedies.blame(evidence)
     expects, gets = units.brief(predicted), units.brief(fmean(returns))

@@ -48,7 +48,8 @@ def lower_rate(evidence: Evidence) -> float:
 def new_run(evidence: Evidence, without: Iterable[str] = (), **changes: Any) -> str:
     """The command that trains as this run did, but for these changes."""
     settings, dropped = evidence.settings, {*without, "plugins"}
-    values = {"game": settings.game} | ({"preset": settings.preset} if settings.preset != "nature" else {})
+    values: dict[str, Any] = {"game": settings.game}
+    values |= {"preset": settings.preset} if settings.preset != "nature" else {}
     values |= {name: value for name, value in presets.changed(settings).items() if name not in dropped}
     values |= ({"seed": settings.seed} if settings.seed else {}) | changes
     words = [typed(name, shlex.quote(x) if isinstance(x, str) else x) for name, x in values.items()]

@@ -68,13 +68,13 @@ def collapse(evidence: Evidence) -> Finding | None:
     start = int((totals[stretch:] - totals[:-stretch]).argmax())
     best, now = Mean.of(scores[start : start + stretch]), Mean.of(scores[-stretch:])
     # An agent that has hardly begun swings between fixed actions, some of which score.
-    settled = not evidence.early or (games.reference and games.reference.normalise(best.score) >= 50)
+    peak = games.steps[first + start + stretch // 2]
+    settled = peak >= evidence.patience or (games.reference and games.reference.normalise(best.score) >= 50)
     lost = now.score - chance.score < _KEPT_IN_COLLAPSE * (best.score - chance.score)
     beyond_noise = best.score - now.score > 4 * math.hypot(best.error, now.error)
     if not (settled and chance.beaten_by(best, margins=4) and lost and beyond_noise):
         return None
-    step = units.count(games.steps[first + start + stretch // 2])
-    was, score = units.score(best.score), units.score(now.score)
+    step, was, score = units.count(peak), units.score(best.score), units.score(now.score)
     rate = typed("learning_rate", remedies.lower_rate(evidence))
     return Finding(
         "collapse",
@@ -94,6 +94,11 @@ def _yardstick(evidence: Evidence) -> published.Curve | None:
     return published.for_run(settings if own else msgspec.structs.replace(settings, preset="nature"))
 
 
+def _points_passed(evidence: Evidence, curve: published.Curve) -> int:
+    """Protocols and schedules differ, so a run is set against an earlier step of the curve."""
+    return bisect.bisect_right(curve.steps, min(evidence.step - evidence.patience, evidence.step * 2 / 3))
+
+
 def _try_again(evidence: Evidence) -> tuple[str, str]:
     """A sentence, and a command."""
     settings = evidence.settings
@@ -107,13 +112,11 @@ def _try_again(evidence: Evidence) -> tuple[str, str]:
 
 
 def behind_published(evidence: Evidence) -> Finding | None:
-    """Protocols and schedules differ, so the run is set against the worst seed at an earlier step."""
     games, curve = evidence.games, _yardstick(evidence)
     chance, recent = games.chance(), games.recent()
     if not (curve and chance and recent and games.comparable):
         return None
-    points = bisect.bisect_right(curve.steps, min(evidence.step - evidence.patience, evidence.step * 2 / 3))
-    if not points:
+    if not (points := _points_passed(evidence, curve)):
         return None
     theirs = curve.low[points - 1]
     gain = min(curve.low[max(0, points - 2) : points]) - chance.score  # of two points, as they are noisy
@@ -139,12 +142,17 @@ def no_progress(evidence: Evidence) -> Finding | None:
     waited = evidence.step >= max(5 * evidence.patience, _LEAST_WAIT_FOR_GAIN)
     if not (waited and chance and recent) or games.above_chance():
         return None
-    (advice, command), steps = _try_again(evidence), units.count(evidence.step)
-    return Finding(
-        "no_progress",
-        Level.WARNING,
-        f"not clearly above random play after {steps} steps",
+    steps, curve = units.count(evidence.step), _yardstick(evidence)
+    summary = f"not clearly above random play after {steps} steps"
+    message = (
         f"After {steps} steps, the last {recent.games} training games score {units.score(recent.score)}, and "
-        f"random play {units.score(chance.score)}. {advice}",
-        command,
+        f"random play {units.score(chance.score)}."
     )
+    if curve and games.comparable and (points := _points_passed(evidence, curve)):
+        theirs = curve.low[points - 1]
+        if theirs - chance.score <= 2 * chance.margin:
+            note = f"{curve.agent} is slow here too: its worst seed had {units.score(theirs)} at step"
+            note += f" {units.count(curve.steps[points - 1])}."
+            return Finding("no_progress", Level.TOO_EARLY, summary, f"{message} {note}")
+    advice, command = _try_again(evidence)
+    return Finding("no_progress", Level.WARNING, summary, f"{message} {advice}", command)

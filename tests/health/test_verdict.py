@@ -1,12 +1,13 @@
 """Each check on a made-up history. `tests/benchmarks/verdicts.py` tries them on real runs."""
 
+import functools
 import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from dqn_tui.atari import games, published
+from dqn_tui.atari import published
 from dqn_tui.cli import options, parser
 from dqn_tui.config import presets
 from dqn_tui.health.evidence import Evidence
@@ -96,7 +97,8 @@ CASES = [
     ({"steps": 3_800_000, "score": lambda step: max(35, rise_and_fall(step))}, "healthy", []),
     ({"steps": 4_000_000}, "warning", ["behind_published"]),
     ({"steps": 40_000_000, "score": 10}, "warning", ["behind_published"]),
-    ({"steps": 6_000_000, "game": "Solaris", "score": 1240}, "warning", ["no_progress"]),
+    ({"steps": 6_000_000, "game": "Solaris", "score": 1240}, "too_early", ["no_progress"]),
+    ({"steps": 6_000_000, "max_game_frames": 400}, "warning", ["no_progress"]),
     ({"scalars": gpu(0.12, cores=2)}, "warning", ["starved_gpu"]),
     ({"scalars": gpu(0.02, cores=16)}, "warning", ["starved_gpu"]),
     (LEARNED | {"scalars": gpu(0.12, cores=16)}, "healthy", ["starved_gpu"]),
@@ -134,9 +136,9 @@ def test_a_collapse_offers_a_fork_from_the_best_stretch():
     assert moment.startswith("my run@2.") and flags == ["--learning-rate", "0.000125"]
 
 
-@pytest.mark.parametrize("game", list(games.roms())[::9])
-def test_a_run_that_follows_the_published_mean_is_never_far_behind(game):
+@pytest.mark.parametrize("game", ["Pong", "Breakout", "Seaquest", "Skiing", "Tennis", "Gravitar"])
+def test_a_run_that_follows_the_published_mean_gets_no_warning(game):
     curve = published.curve(published.DQN, game)
+    score = functools.partial(np.interp, xp=curve.steps, fp=curve.mean)
     for steps in (1_000_000, 3_000_000, 10_000_000, 49_000_000):
-        score = (lambda step: float(np.interp(step, curve.steps, curve.mean))) if curve else 1
-        assert "behind_published" not in judge(steps, score, game=game)[1]
+        assert judge(steps, score, game=game)[0].level in ("too_early", "healthy")
