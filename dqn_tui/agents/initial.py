@@ -15,14 +15,14 @@ from dqn_tui.text.errors import UserError
 
 
 def train(
-    typed: str, settings: Settings, run_dir: Path | None, code: tuple[Plugin, ...]
+    typed: str, settings: Settings, run_dir: Path | None, code: tuple[Plugin, ...], label: str | None
 ) -> launch.Claim | Run:
     """As `launch.train`. Given again, the same command continues its run, whatever became of the agent."""
     name = units.printable(typed)
     if run_dir and (run := Run(run_dir)).exists():
         began = standing.whole_header(run.initial_weights, verify=False)
         if began and began.parent and began.parent.run == name:
-            return launch.train(settings, run_dir, code)
+            return launch.train(settings, run_dir, code, label)
         if began or run.states():
             raise UserError(f"{run} holds a run that did not begin from {name}; give another --run-dir.")
 
@@ -32,9 +32,8 @@ def train(
     header = msgspec.structs.replace(header, step=0, parent=weights.Parent(name, header.step))
     # Not a live run of the same settings, which `launch.train` would attach to.
     paths = (run.path for run in directory.named_like(launch.usual_name(settings)))
-    target = launch.train(
-        settings, run_dir or next(path for path in paths if not os.path.lexists(path)), code
-    )
+    run_dir = run_dir or next(path for path in paths if not os.path.lexists(path))
+    target = launch.train(settings, run_dir, code, label)
     if not isinstance(target, launch.Claim):
         raise UserError(f"{target} holds a run that did not begin from {name}; give another --run-dir.")
     try:

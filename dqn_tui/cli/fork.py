@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from dqn_tui.cli import runs
+from dqn_tui.cli import mirroring, runs
 from dqn_tui.cli.arguments import Parser, name, path
 from dqn_tui.cli.options import given
 from dqn_tui.config import importing
@@ -31,6 +31,7 @@ def add_options(parser: Parser, _: str) -> None:
         "--name", default="", metavar="TEXT", help="a label for the fork, in lists and charts"
     )
     parser.add_display()
+    mirroring.add_options(parser)
     parser.add_settings([field for field in parser.fields if field not in _FIXED], default=False)
 
 

@@ -52,46 +52,51 @@ def _chunks(run: Run) -> list[Path]:
     return sorted(run.replay.glob("[0-9]*-[0-9]*.zst*"))
 
 
-def _surplus_snapshots(run: Run) -> list[Path]:
-    """Never one that has the only whole copy of the latest weights, or may have that of the best."""
-    if not (surplus := snapshots.surplus(run)):
-        return []
+def _needed_snapshots(run: Run) -> set[Path]:
+    """One that has the only whole copy of the latest weights, or all if they may have that of the best."""
     with contextlib.suppress(UserError):
-        latest = standing.newest(run)[0]
         if not run.best_weights.exists() or standing.whole_header(run.best_weights):
-            return [path for path in surplus if path != latest]
-    return []
+            return {standing.newest(run)[0]}
+    return set(run.snapshots())
+
+
+def _state(run: Run) -> tuple[str, bool]:
+    """A word for it, and whether anything may be deleted in it."""
+    if forking.is_unfinished(run):
+        return UNFINISHED, True
+    try:
+        state = run.status().state
+    except UserError:
+        return "UNREADABLE", False
+    return str(state), not (state.alive or run.is_locked())
 
 
 def usage(run: Run, spare: bool = False) -> Usage:
     """A run that is live or cannot be read has no surplus, and nor has one to `spare`."""
-    everything = [Path(folder, name) for folder, _, names in os.walk(run.path) for name in names]
-    chunks = _chunks(run)
-    if forking.is_unfinished(run):
-        state, surplus = UNFINISHED, forking.written(run)
-    else:
-        try:
-            status = run.status()
-            state, spare = str(status.state), spare or status.state.alive or run.is_locked()
-        except UserError:
-            state, spare = "UNREADABLE", True
-        surplus = [] if spare else [*chunks, *_surplus_snapshots(run)]
-    return Usage(run, state, size({*everything, *chunks}), size(chunks), size(run.snapshots()), surplus)
+    chunks, (state, idle) = _chunks(run), _state(run)
+    surplus = forking.written(run) if state == UNFINISHED else [*chunks, *snapshots.surplus(run)]
+    replay_bytes, others = size(chunks), (path for path in run.path.iterdir() if path != run.replay)
+    total = replay_bytes + size(file for path in others for file in (path, *path.rglob("*")))
+    return Usage(
+        run, state, total, replay_bytes, size(run.snapshots()), surplus if idle and not spare else []
+    )
 
 
 def free(shown: Usage) -> int | None:
     """Delete what was shown, and give the bytes that this freed. None if the run has been started since."""
     run = shown.run
-    now, agreed = usage(run), set(shown.surplus)
+    if _state(run) != (shown.state, True):
+        return None
     with run.locking() as held:
-        if not held or now.state != shown.state:
+        if not held:
             return None
-        paths = [path for path in now.surplus if path in agreed]
-        freed = freed_bytes(paths)
         if shown.state == UNFINISHED:
+            freed = freed_bytes(shown.surplus)
             forking.discard(run)
             files.remove_empty(run.path)
             return freed
+        needed = _needed_snapshots(run) if snapshots.surplus(run) else set()
+        freed = freed_bytes(paths := [path for path in shown.surplus if path not in needed])
         for path in paths:
             files.remove(path, files.Reason.ASKED)
         files.remove_empty(run.replay)

@@ -17,7 +17,9 @@ from dqn_tui.runs import (
     files,
     labels,
     lineage,
+    mirroring,
     recent_games,
+    registry,
     snapshots,
     standing,
     states,
@@ -63,6 +65,7 @@ def written(run: Run) -> list[Path]:
         run.metrics_copy,
         run.origin_file,
         run.path / labels.FILE,
+        run.path / mirroring.FILE,
     )
     partials = (path.with_name(path.name + files.PARTIAL) for path in own)
     return [*own, *partials, *(path for folder in _folders(run) for path in folder.glob("*"))]
@@ -86,6 +89,7 @@ def discard(run: Run) -> None:
     _empty(run)
     files.remove(run.fork_marker)
     files.remove(run.lock)
+    registry.forget(run.path.resolve())
 
 
 @contextlib.contextmanager

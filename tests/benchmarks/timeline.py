@@ -20,6 +20,7 @@ from dqn_tui.agents import initial, loading
 from dqn_tui.agents.player import Player
 from dqn_tui.agents.record import Entry, record
 from dqn_tui.config import presets
+from dqn_tui.devices import hardware
 from dqn_tui.dqn.replay import rows_needed
 from dqn_tui.runs import launch, metrics, snapshots, states, tensorfile, weights
 from dqn_tui.runs.chunks import Chunk
@@ -57,6 +58,7 @@ def stop(claim, step):
 
 def small_run():
     """Also times its snapshots, which are taken in the warm-up so that no round takes long."""
+    hardware.tune_memory()
     settings = presets.build({"game": "SpaceInvaders", "device": "cpu", "warmup_steps": 2100, "steps": 10**8})
     claim = launch.train(settings, Path("small"))
     claim.run.checkpoints.mkdir()
@@ -123,7 +125,7 @@ def main():
         with timed(f"watch {run}: new weights and their Q-values", "under 0.3 s"):
             player.switch(loading.read(loading.of_run(run, moment), None), 0)
         with timed(f"--from {run}@{moment}, before its trainer"):
-            initial.train(f"{run}@{moment}", run.settings(), None, ()).undo()
+            initial.train(f"{run}@{moment}", run.settings(), None, (), None).undo()
         command("fork", str(run), "--steps", "200M", target="under 5 s")
     command("fork", "large@40M")
     command("fork", "large", "--steps", "200M", "--td-error-clip", "2")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from textual.geometry import Region
 
-from dqn_tui.runs import metrics, timeline
+from dqn_tui.runs import lineage, metrics, timeline
 from dqn_tui.runs.directory import Run
 from dqn_tui.ui.curves import Curves
 from dqn_tui.ui.pages.page import Page
@@ -24,7 +24,11 @@ class TimelinePage(Page):
         self, value: ValuePage, run: Run, step: Callable[[], int], move: Callable[[timeline.Moment], None]
     ) -> None:
         self._value, self._run, self._step, self._move = value, run, step, move
-        self._chart, self._reader, self._curves = TimelinePanel(), metrics.Reader(run), Curves()
+        self._chart, self._reader, self._curves = (
+            TimelinePanel(),
+            metrics.Reader(run),
+            Curves(origin=lineage.origin(run)),
+        )
         self._kept = tuple(timeline.kept(run))
         self._unusable: set[int] = set()  # damaged files, which would bar the way
         self.panels = (self._chart, *value.panels)

@@ -9,7 +9,7 @@ from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import on_change
 from dqn_tui.ui.curves import Curves
-from dqn_tui.ui.panels.chart import ChartPanel, span
+from dqn_tui.ui.panels.chart import ChartPanel, forks, span
 
 
 class TimelinePanel(ChartPanel):
@@ -26,6 +26,7 @@ class TimelinePanel(ChartPanel):
             x_end=end,
             events=[(each, ("^", "axis")) for each in (*kept, step)],
             cursor=step,
+            forks=forks(curves.origin),
         )
         facts = [
             f"step {units.count(step)}",
