@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import queue
+import re
 import select
 import struct
 import subprocess
@@ -11,11 +12,21 @@ import termios
 import threading
 import time
 
-import pyte
-
 from tests import harness
+from tests.window import Stream, Window
 
 _OF_THE_TERMINAL = ("COLORTERM", "NO_COLOR", "COLUMNS", "LINES", "STY", "TMUX")
+CELL = (8, 17)
+_CELL_SIZE = {"\x1b[16t": f"\x1b[6;{CELL[1]};{CELL[0]}t"}
+# What a kind of terminal answers, as kitty 0.26, xterm 379 and VTE 0.70 do.
+ANSWERS = {
+    "kitty": _CELL_SIZE
+    | {"\x1b[>q": "\x1bP>|kitty(0.26.5)\x1b\\", "\x1b_Ga=q": "\x1b_Gi=1;OK\x1b\\", "\x1b[c": "\x1b[?62;c"},
+    "sixel": _CELL_SIZE | {"\x1b[?1;1;0S": "\x1b[?1;0;1024S", "\x1b[c": "\x1b[?63;1;2;4;6;9;15;16;22;28c"},
+    "sextants": {"\x1b[>c": "\x1b[>65;7006;1c", "\x1b[c": "\x1b[?65;1;9c"},
+    "blocks": {},
+}
+_QUESTION = re.compile(rb"\x1b(?:\[>?[cq]|\[16t|\[\?1;1;0S|_Ga=q)")
 
 
 class Terminal:
@@ -30,11 +41,13 @@ class Terminal:
         utf8=True,
         stderr=None,
         command=harness.COMMAND,
+        kind="blocks",
         **environment,
     ):
         self._master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", size[1], size[0], 0, 0))
-        self.screen, self.output = pyte.Screen(*size), bytearray()
+        self.screen, self.output = Window(*size, CELL), bytearray()
+        self._answers = ANSWERS[kind]
         self.screen.write_process_input = self.press
         self._rate, self._utf8 = bytes_per_second, utf8
         self._lock = threading.Lock()
@@ -65,12 +78,16 @@ class Terminal:
         self._link.put(None)
 
     def _deliver(self):
-        stream, free_at = pyte.ByteStream(self.screen), 0
+        stream, free_at, recent = Stream(self.screen), 0, b""
         stream.use_utf8 = self._utf8
         for sent, data in iter(self._link.get, None):
             if self._rate:
                 free_at = max(free_at, sent) + len(data) / self._rate
                 time.sleep(max(0, free_at - time.monotonic()))
+            recent = recent[-16:] + data
+            for question in _QUESTION.finditer(recent):
+                if question.end() > len(recent) - len(data):
+                    self.press(self._answers.get(question[0].decode(), ""))
             self.deliver(stream, data)
 
     def deliver(self, stream, data):
@@ -84,6 +101,15 @@ class Terminal:
 
     def text(self):
         return "\n".join(self.lines())
+
+    def pixels(self):
+        with self._lock:
+            return self.screen.pixels()
+
+    def resize(self, columns, lines):
+        with self._lock:
+            self.screen.resize(lines, columns)
+        fcntl.ioctl(self._master, termios.TIOCSWINSZ, struct.pack("4H", lines, columns, 0, 0))
 
     def press(self, keys):
         if self._open:

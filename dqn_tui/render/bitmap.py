@@ -9,7 +9,7 @@ from PIL import Image
 
 from dqn_tui.render.shrink import Picture
 
-_GAP_ROWS, _GAP_COLUMNS = 2, 12  # of unchanged cells, which cost more to send than another patch does
+_GAP_ROWS, _GAP_COLUMNS = 1, 4  # of unchanged cells, which cost more to send than another patch does
 
 
 class Bitmap(NamedTuple):

@@ -25,7 +25,7 @@ def encode(bitmap: Bitmap, number: int) -> str:
     """
     image = Image.fromarray(bitmap.pixels.repeat(bitmap.widths, 1).repeat(bitmap.heights, 0))
     image.putpalette(bitmap.colours.tobytes())
-    image.save(png := io.BytesIO(), "PNG")
+    image.save(png := io.BytesIO(), "PNG", compress_level=9)
     text = base64.b64encode(png.getvalue()).decode()
     commands = []
     for start in range(0, len(text), _CHUNK):

@@ -109,6 +109,13 @@ class Canvas(Widget):
             return Strip.blank(self.size.width, look.TEXT)
         return Strip([segment for segment in self._shown[y] if segment.text], self.area.width)
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Without Textual's borders, padding and tints, which took a fifth of the dashboard's time."""
+        strips = [self.render_line(y).crop_extend(crop.x, crop.right, look.TEXT) for y in crop.line_range]
+        for each in self.get_line_filters():
+            strips = [strip.apply_filter(each, self.styles.background) for strip in strips]
+        return strips
+
     def fitted(self, line: Line, width: int) -> Line:
         line = fit(line, width)
         return [Segment(text.translate(look.PLAIN), style) for text, style, _ in line] if self.plain else line

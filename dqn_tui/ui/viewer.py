@@ -44,7 +44,7 @@ class Viewer(TerminalApp):
     def __init__(self, pages: Sequence[Page], mode: Mode, clock: Callable[[], float] = time.time) -> None:
         super().__init__()
         self.page, self.mode, self.clock = pages[0], mode, clock
-        self._first_mode = mode
+        self._first_mode, self._opened = mode, 0.0
         self.dialog: DialogText | None = None
         self.own_notice: Notice | None = None
         self._board = Board(pages)
@@ -69,6 +69,7 @@ class Viewer(TerminalApp):
         yield from self._board.canvases
 
     def on_mount(self) -> None:
+        self._opened = self.clock()
         self.tick()
         self.set_interval(1 / _TICKS_PER_SECOND, self.tick)
 
@@ -77,20 +78,10 @@ class Viewer(TerminalApp):
             return
         self.report_mouse(self.page.uses_mouse)
         mode = self.mode_in_use()
-        if self.mode == "pixels" != mode and not self.own_notice:
-            self.own_notice = Notice(self.clock(), self._why_no_pixels(mode))
         plain = mode == "ascii" or os.environ.get("TERM") == "linux"  # whose font has no braille
-        keys = (*self.hints(), ("?", "Help"), ("q", "Quit"))
+        keys, notice = (*self.hints(), ("?", "Help"), ("q", "Quit")), self._notice(mode)
         scene = Scene(
-            self.size,
-            mode,
-            plain,
-            self.heading(),
-            self.news(),
-            self.own_notice,
-            keys,
-            self.dialog,
-            self.graphics,
+            self.size, mode, plain, self.heading(), self.news(), notice, keys, self.dialog, self.graphics
         )
         self._board.draw(self.page, scene, self.clock())
         self.pacer.spend(self._board.flush(self.pacer.allowance(time.monotonic())))
@@ -106,8 +97,11 @@ class Viewer(TerminalApp):
         modes = self.modes()
         return self.mode if self.mode in modes else modes[0]
 
-    def _why_no_pixels(self, mode: Mode) -> str:
-        return f"This terminal offers no pixels here, so the picture is {MODES[mode]}."
+    def _notice(self, mode: Mode) -> Notice | None:
+        """A refusal of `--render pixels` is not kept, since the terminal's answer may only be late."""
+        if self.mode == "pixels" != mode and not (self.own_notice and self.own_notice.time > self._opened):
+            return Notice(self._opened, f"This terminal offers no pixels, so the picture is {MODES[mode]}.")
+        return self.own_notice
 
     def on_key(self, event: events.Key) -> None:
         if not self.dialog and self.press(event.key):

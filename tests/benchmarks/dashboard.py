@@ -13,10 +13,26 @@ from dqn_tui.config import presets
 from dqn_tui.render import chart
 from dqn_tui.runs import history_files, launch
 from dqn_tui.runs.directory import Run
-from tests import harness
+from tests import harness, resting
 from tests.benchmarks import turns
 from tests.benchmarks.tap import Tap
+from tests.terminal import ANSWERS
 from tests.ui import scene
+
+
+class _Mute(Tap):
+    def deliver(self, stream, data):
+        self.delivered += data
+
+
+def _readings(tap):
+    cpu = sum(psutil.Process(tap.process.pid).cpu_times()[:2])
+    return time.perf_counter(), tap.pictures(), cpu, len(tap.delivered)
+
+
+def _rates(before, after):
+    elapsed, *amounts = (late - early for early, late in zip(before, after, strict=True))
+    return [amount / elapsed for amount in amounts]
 
 
 def cost():
@@ -27,14 +43,9 @@ def cost():
         harness.send(trainer.run, "unpause")
         tap.seconds_until("lives")
         time.sleep(1.5)
-        process = psutil.Process(tap.process.pid)
-        readings = [(time.perf_counter(), tap.pictures(), sum(process.cpu_times()[:2]), len(tap.delivered))]
+        before = _readings(tap)
         speed = trainer.speed(seconds)
-        readings.append(
-            (time.perf_counter(), tap.pictures(), sum(process.cpu_times()[:2]), len(tap.delivered))
-        )
-        elapsed, *amounts = (after - before for before, after in zip(*readings, strict=True))
-        samples.append([amount / elapsed for amount in amounts])
+        samples.append(_rates(before, _readings(tap)))
         tap.leave()
         time.sleep(2)  # until the player notices
         return speed
@@ -48,12 +59,42 @@ def cost():
     print(f"  kB/s: {turns.spread([amount / 1000 for amount in sent], '.0f')}")
 
 
+def pictures():
+    """The dashboard's own cost in each kind of terminal."""
+    for game in ("SpaceInvaders", "Riverraid"):  # the second scrolls, so every picture is a whole one
+        trainer = turns.Ours(game, game, "--threads", "1", "--no-compile", warmup="200")
+        harness.send(trainer.run, "unpause")
+        for kind in ANSWERS:
+            tap = Tap("attach", game, kind=kind)
+            tap.seconds_until("score")
+            time.sleep(1.5)
+            before = _readings(tap)
+            time.sleep(6)
+            count, cpu, sent = _rates(before, _readings(tap))
+            print(f"  {game}, {kind}: {count:.1f} pictures/s, {cpu:.1%} of a core, {sent / 1000:.0f} kB/s")
+            tap.leave()
+        trainer.process.kill()
+
+
+def silence():
+    """From the first byte to the first text, in a terminal that answers, and in one that never does."""
+    resting.run("run")
+    for name, terminal in (("answers", Tap), ("never answers", _Mute)):
+        waits = []
+        for _ in range(5):
+            tap = terminal("attach", "run")
+            tap.seconds_until("\x1b")
+            waits.append(tap.seconds_until("STOPPED"))
+            tap.leave()
+        print(f"  {name}: {turns.spread(waits, '.3f')} s")
+
+
 def keys():
     for game in ("SpaceInvaders", "Riverraid"):  # the second scrolls, so every picture is a whole one
         trainer = turns.Ours(game, game)
         harness.send(trainer.run, "unpause")
-        for rate in (None, 32_000):
-            tap, waits = Tap("attach", game, bytes_per_second=rate), []
+        for kind, rate in (("blocks", None), ("blocks", 32_000), ("kitty", 32_000), ("sixel", 32_000)):
+            tap, waits = Tap("attach", game, bytes_per_second=rate, kind=kind), []
             tap.seconds_until("score")
             time.sleep(3)
             for key, words in [
@@ -66,7 +107,7 @@ def keys():
                 tap.press("\r" if key != "q" else "\x1b")
                 time.sleep(random.uniform(0.5, 0.8))
             pace = f"{rate * 8 // 1000} kbit/s" if rate else "full speed"
-            print(f"  {game} at {pace}: {turns.spread(waits, '.0f')} ms")
+            print(f"  {game}, {kind}, at {pace}: {turns.spread(waits, '.0f')} ms")
             tap.leave()
         trainer.process.kill()
 
@@ -120,7 +161,7 @@ def commands():
 
 
 if __name__ == "__main__":
-    for part in (cost, keys, start, history, commands):
+    for part in (cost, pictures, keys, silence, start, history, commands):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             print(part.__name__, flush=True)
             with turns.scratch():

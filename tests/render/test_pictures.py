@@ -1,4 +1,5 @@
 import itertools
+import unicodedata
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from PIL import Image
 from dqn_tui.atari import games
 from dqn_tui.atari.emulator import ColourTwin
 from dqn_tui.atari.protocol import Protocol
-from dqn_tui.render import blocks, palette, shrink
+from dqn_tui.render import blocks, palette, pictures, shrink
 
 ROWS, COLUMNS = 11, 29  # the smallest that the dashboard draws: 80×24 with 18 actions
 BROWN, GREY, RED = (144, 72, 17), (142, 142, 142), (200, 72, 72)
@@ -22,7 +23,7 @@ def inked_near(text, y, x):
     return any(line[max(0, column - 1) : column + 2].strip() for line in text[max(0, row - 1) : row + 2])
 
 
-@pytest.mark.parametrize("mode", ["blocks", "ascii", "network"])
+@pytest.mark.parametrize("mode", ["blocks", "sextants", "ascii", "network"])
 def test_an_isolated_shot_shows_at_every_position(mode):
     # Shots on a wide grid, which is moved over every offset. They flicker, or stand still.
     for down, right in itertools.product(range(52), range(20)):
@@ -33,10 +34,43 @@ def test_an_isolated_shot_shows_at_every_position(mode):
         if mode == "network":
             grey = np.asarray(Image.fromarray(screens[1]).convert("L").resize((84, 84), Image.Resampling.BOX))
             picture = shrink.grey_screen(grey, 2 * ROWS, 2 * ROWS)
+        elif mode == "sextants":
+            picture = shrink.colour_screen(screens, 3 * ROWS, 2 * COLUMNS)
         else:
             picture = shrink.colour_screen(screens, 2 * ROWS, COLUMNS)
-        text = text_of(blocks.ascii_art(picture) if mode == "ascii" else blocks.blocks(picture))
+        text = text_of(
+            {"ascii": blocks.ascii_art, "sextants": blocks.sextants}.get(mode, blocks.blocks)(picture)
+        )
         assert all(inked_near(text, y + 2, x) for y, x in shots), (down, right)
+
+
+def test_each_sextant_is_the_one_that_unicode_names():
+    older = {"135": "LEFT HALF BLOCK", "246": "RIGHT HALF BLOCK", "123456": "FULL BLOCK", "": "SPACE"}
+    for bits in itertools.product((0, 1), repeat=6):
+        picture = shrink.Picture(np.reshape(bits, (3, 2)), np.array([(0, 0, 0), RED], np.uint8), None)
+        parts = "".join(str(part) for part, bit in enumerate(bits, 1) if bit)
+        assert unicodedata.name(*text_of(blocks.sextants(picture))) == older.get(
+            parts, f"BLOCK SEXTANT-{parts}"
+        )
+
+
+def test_a_cell_of_three_colours_keeps_the_rarest_and_gives_the_third_to_the_nearer():
+    colours = np.array([(0, 0, 0), (190, 70, 70), RED], np.uint8)
+    picture = shrink.Picture(np.array([[2, 0], [1, 0], [0, 0]]), colours, None)
+    assert blocks.sextants(picture) == [[(unicodedata.lookup("BLOCK SEXTANT-13"), 2, 0)]]
+
+
+def test_a_shot_survives_a_window_with_fewer_pixels_than_the_screen():
+    for x in range(160):
+        pixels = np.zeros((210, 160), np.uint8)
+        pixels[x, x] = 1
+        assert pictures.whole(pixels, np.array([BROWN, GREY], np.uint8), 104, 138).pixels.sum() == 1
+
+
+def test_a_picture_can_be_wider_than_the_screen():
+    screens = np.zeros((2, 210, 160, 3), np.uint8)
+    screens[:, :, 120:] = RED
+    assert (shrink.colour_screen(screens, 105, 200).pixels == (np.arange(200) >= 150)).all()
 
 
 def test_a_moving_ball_shows_next_to_a_paddle_of_its_own_colour():

@@ -1,5 +1,7 @@
 """A panel that holds a picture, in characters or in the terminal's own pixels."""
 
+import time
+
 from rich.segment import Segment
 from textual.geometry import Region, Size
 
@@ -40,6 +42,8 @@ class PicturePanel(Panel):
         if image and image.fits(picture, region, graphics):
             image.paint(picture)
         else:
+            if image and image.graphics != graphics:  # it may have spilled out of its cells
+                self.app.start_images_again()
             self.remove_image()
             self.app.images[self] = Image(picture, region, graphics)
             self._shown.clear()
@@ -61,8 +65,9 @@ class PicturePanel(Panel):
 
     def flush(self, allowance: float) -> int:
         spent = super().flush(allowance)
-        image = self.app.images.get(self)
-        if image and image.behind and spent < allowance:
-            spent += image.flush(allowance - spent)
-            self.refresh(Region(0, 0, 1, 1))  # the codes go out with an update, so there must be one
+        if image := self.app.images.get(self):
+            image.renew(time.monotonic())
+            if image.behind and spent < allowance:
+                spent += image.flush(allowance - spent)
+                self.refresh(Region(0, 0, 1, 1))  # the codes go out with an update, so there must be one
         return spent

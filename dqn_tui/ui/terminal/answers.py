@@ -30,6 +30,7 @@ _MULTIPLEXERS = ("tmux", "zellij")
 _WITH_SEXTANTS = ("kitty", "ghostty", "foot", "wezterm", "vte")
 _VTE_WITH_SEXTANTS = re.compile(r"65;[67]\d\d\d;1")  # from 0.60, until it began to give its name
 _SIXEL = "4"
+_KONSOLE = "1;115;0"  # whose Sixel images stay under the text that is written over them
 _CELL_PIXELS = range(2, 200)
 
 
@@ -81,7 +82,8 @@ class Answers:
 
     @property
     def _has_sixel(self) -> bool:
-        return _SIXEL in self._said.get("features", "").split(";")[1:]
+        features = self._said.get("features", "").split(";")[1:]
+        return _SIXEL in features and self._said.get("model") != _KONSOLE
 
     @property
     def multiplexer(self) -> bool:

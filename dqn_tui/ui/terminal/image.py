@@ -5,6 +5,7 @@ patches: opaque rectangles of whole cells, which every terminal lays over older 
 """
 
 import itertools
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -20,6 +21,7 @@ from dqn_tui.ui.terminal.answers import Graphics
 _MOST_PATCHES = 64  # in sight at once, before the whole picture replaces them
 _MOST_PIXELS = 1000  # of a patch's sides: xterm draws no more
 _SMALL_BYTES = 1000  # a patch of this size is never cut up to fit a slow link
+_RENEWAL_SECONDS = 3
 _numbers = itertools.count(1)
 
 
@@ -35,6 +37,7 @@ class Image:
         self._shown = np.zeros(cells, np.intp)  # the number of the patch that each cell shows, or 0
         self._unsent: dict[int, tuple[Patch, str]] = {}
         self._sent: set[int] = set()  # the numbers of those that the terminal holds
+        self._changed, self._renewal = False, math.inf
 
     @property
     def behind(self) -> bool:
@@ -45,8 +48,16 @@ class Image:
         return same_shape and (region, graphics) == (self.region, self.graphics)
 
     def paint(self, picture: Picture) -> None:
-        self._stale |= len(self._sent) > _MOST_PATCHES or self._grid.changed(self._picture, picture)
-        self._picture = picture
+        changed = self._grid.changed(self._picture, picture)
+        self._stale |= changed | (len(self._sent) > _MOST_PATCHES)
+        self._picture, self._changed = picture, self._changed or bool(changed.any())
+
+    def renew(self, now: float) -> None:
+        """xterm keeps only its last few images, and has holes where it must draw its window again."""
+        if self._changed and not self._is_kitty:
+            self._renewal = min(self._renewal, now + _RENEWAL_SECONDS)
+        if now >= self._renewal:
+            self._stale[:], self._changed, self._renewal = True, False, math.inf
 
     def flush(self, allowance: float) -> int:
         """Prepare patches until about `allowance` bytes are spent, and say how many were."""
