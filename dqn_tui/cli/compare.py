@@ -67,6 +67,6 @@ def compare(options: Namespace) -> int:
         return run_app(CompareScreen(runs, options.render, metric))
     for note in runs.notes:
         print(note, file=sys.stderr)
-    plain = options.render == "ascii" or sys.stdout.encoding.lower() != "utf-8"
+    plain = options.render == "ascii" or sys.stdout.encoding != "utf-8"
     print("\n".join(comparison_text.lines(runs, metric, min(110, streams.terminal_size().columns), plain)))
     return 0

@@ -81,7 +81,7 @@ class Scale(NamedTuple):
     def _bent(self, values: ArrayLike) -> Floats:
         numbers = np.asarray(values, float)
         if self.linear_within:
-            return np.arcsinh(numbers / self.linear_within)
+            return np.asarray(np.arcsinh(numbers / self.linear_within))
         return np.log(numbers.clip(1e-300)) if self.log else numbers
 
     def shares(self, values: ArrayLike) -> Floats:

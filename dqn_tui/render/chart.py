@@ -15,6 +15,7 @@ from dqn_tui.text import units
 Role = Literal["dots", "line", "marks", "axis", "level", "alarms", "cursor", "behind"] | int
 Cell = tuple[str, Role]
 MARK, BAND, FORK = "◆", "░", "┊"
+COLOUR_COUNT = 10  # that overlays can have
 PLAIN = str.maketrans(BAND + FORK, "/!")
 _WORTH: dict[Role, int] = {"axis": 0, "behind": 1, "dots": 2, "level": 30, "marks": 80}  # to keep in sight
 _LINE_WORTH = 40

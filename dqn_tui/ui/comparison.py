@@ -7,6 +7,7 @@ import string
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from dqn_tui.atari import published
@@ -14,7 +15,9 @@ from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config import presets
 from dqn_tui.config.fields import typed
 from dqn_tui.config.settings import INCIDENTAL
-from dqn_tui.runs import labels, lineage, metrics, recent_games
+from dqn_tui.render.chart import COLOUR_COUNT
+from dqn_tui.report import forks
+from dqn_tui.runs import labels, metrics, recent_games
 from dqn_tui.runs.directory import Run
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
@@ -22,7 +25,6 @@ from dqn_tui.ui import columns
 from dqn_tui.ui.columns import EVALUATION, SCORE, Columns
 from dqn_tui.ui.plot import Seeds, Subject
 
-COLOURS = 10
 _TAGS = string.ascii_uppercase + string.ascii_lowercase
 _MOST_MIXED = 20  # set-ups, for the games to be offered on one chart
 _PIECE_BYTES = 200_000  # read at a time, so that a key never waits long for the interpreter
@@ -32,9 +34,9 @@ _QUIET_SECONDS, _REFRESH_SECONDS = 0.08, 1
 class Source:
     """One run. `columns` is a sample of a long history until all of that has been read."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, others: Sequence[Run]) -> None:
         self.run, self.settings, self.status = run, run.settings(), run.status()
-        self.label, self.origin = labels.label(run), lineage.origin(run)
+        self.label, self.fork = labels.label(run), forks.read(run, others)
         self.reference = published.for_run(self.settings)
         if self.status.state.alive:
             run.follow()
@@ -70,6 +72,14 @@ class Source:
                 self._reader, self._read = metrics.Reader(self.run), Columns()
 
     @property
+    def began(self) -> str:
+        if not self.fork:
+            return "-"
+        origin = self.fork.origin
+        parent = units.printable(Path(origin.parent).name)
+        return f"fork at {units.count(origin.step)}" if origin.step else f"from {parent}"
+
+    @property
     def score(self) -> float | None:
         games = self.columns.games.blocks
         return float(games[-1][SCORE][-1]) if games else None
@@ -84,6 +94,10 @@ class SetUp(NamedTuple):
     @property
     def tag(self) -> str:
         return _TAGS[self.number % len(_TAGS)]
+
+    @property
+    def colour(self) -> int:
+        return self.number % COLOUR_COUNT
 
     @property
     def label(self) -> str:
@@ -107,14 +121,15 @@ class SetUp(NamedTuple):
 
 
 def set_ups(sources: Iterable[Source], by_seed: bool = False) -> list[SetUp]:
-    """A fork is no seed of a run that began at 0, and nor is a run that repeats a seed."""
+    """Only independent runs are averaged: none that repeats a seed, and no two forks of one run."""
     groups: dict[object, list[Source]] = defaultdict(list)
     repeats: Counter[object] = Counter()
     for source in sources:
-        settings, fork = source.settings, source.origin and source.origin.step
-        key = (settings.game, settings.preset, *presets.changed(settings).items(), fork)
-        repeats[key, settings.seed] += 1
-        groups[source if by_seed else (key, repeats[key, settings.seed])].append(source)
+        settings, fork = source.settings, source.fork
+        key = (settings.game, presets.experiment(settings), fork and fork.past)
+        seed = (fork and fork.root) or settings.seed
+        repeats[key, seed] += 1
+        groups[source if by_seed else (key, repeats[key, seed])].append(source)
     return [SetUp(number, tuple(group)) for number, group in enumerate(groups.values())]
 
 
@@ -134,9 +149,7 @@ def differences(rows: Sequence[SetUp]) -> dict[str, list[str]]:
     """Columns for what differs between the rows. What their presets alone decide is left to `preset`."""
     firsts = [row.sources[0] for row in rows]
     names = ["game", "preset", *(name for source in firsts for name in presets.changed(source.settings))]
-    if len({(s.settings.seed, s.settings.game, *presets.changed(s.settings).items()) for s in firsts}) < len(
-        rows
-    ):
+    if len({(s.settings.seed, s.settings.game, presets.experiment(s.settings)) for s in firsts}) < len(rows):
         names += INCIDENTAL  # they may be all that tells two runs apart
     used = [(source.settings.values(), presets.unused(source.settings)) for source in firsts]
     found = {}
@@ -145,7 +158,7 @@ def differences(rows: Sequence[SetUp]) -> dict[str, list[str]]:
         if len(set(cells) - {"-"}) > 1 or (name == "plugins" and len(set(cells)) > 1):
             found[name.replace("_", "-")] = cells
     others = {
-        "forked at": [units.count(source.origin.step) if source.origin else "-" for source in firsts],
+        "began": [source.began for source in firsts],
         "protocol": [
             Protocol.of(s, s.eval_max_frames).label(s.eval_epsilon).replace(" with epsilon", ",")
             for s in (source.settings for source in firsts)
@@ -161,9 +174,9 @@ def subject(rows: Sequence[SetUp], metric: str) -> Subject:
     lines = tuple(
         Seeds(
             tuple(source.columns.trace(metric) for source in row.sources),
-            row.sources[0].origin,
+            fork.origin if (fork := row.sources[0].fork) else None,
             row.tag,
-            row.number % COLOURS,
+            row.colour,
         )
         for row in rows
     )
@@ -175,12 +188,12 @@ def subject(rows: Sequence[SetUp], metric: str) -> Subject:
 class Comparison:
     """Scores of different games have different scales, so these are also offered a game at a time."""
 
-    def __init__(self, runs: Iterable[Run]) -> None:
+    def __init__(self, runs: Sequence[Run]) -> None:
         self.sources: list[Source] = []
         self.notes: list[str] = []  # on runs that are left out
         for run in runs:
             try:
-                self.sources.append(Source(run))
+                self.sources.append(Source(run, runs))
             except (UserError, OSError) as error:
                 self.notes.append(units.printable(f"{labels.label(run)} is left out: {error}"))
         if not self.sources:

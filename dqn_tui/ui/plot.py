@@ -60,7 +60,8 @@ def figure(value: float) -> str:
 
 
 def _series(curve: published.Curve) -> Series:
-    return Series(*map(np.array, (curve.steps, curve.mean, curve.low, curve.high)), np.ones(len(curve.steps)))
+    steps, mean, low, high = np.array([curve.steps, curve.mean, curve.low, curve.high])
+    return Series(steps, mean, low, high, np.ones(len(steps)))
 
 
 def backdrop(curve: published.Curve | None, step: float) -> Backdrop | None:
@@ -112,7 +113,7 @@ class Plot:
         forks: list[tuple[float, chart.Role]] = [
             (fork.step if by_steps else fork.seconds, colour if tag else "level")
             for _, fork, tag, colour in subject.lines
-            if fork
+            if fork and fork.step
         ]
         frame = Chart(
             marks=self._stretch(subject.evaluations),

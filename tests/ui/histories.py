@@ -29,3 +29,11 @@ def make_run(path, history, game="SpaceInvaders", **settings):
     run.write_settings(presets.build({"game": game, **settings}))
     run.metrics.write_bytes(msgspec.json.Encoder().encode_lines(history))
     return run
+
+
+async def until(press, words):
+    """The screen, once another thread or task has put these words there."""
+    for _ in range(200):
+        if words in (text := await press()):
+            return text
+    raise AssertionError(f"{words!r} never showed on:\n{text}")

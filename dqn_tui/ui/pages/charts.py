@@ -6,9 +6,11 @@ from textual.geometry import Region
 
 from dqn_tui.config.settings import Settings
 from dqn_tui.render.series import Series
+from dqn_tui.runs.scalars import is_measurement
 from dqn_tui.ui import columns, look
 from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.pages.page import Page
+from dqn_tui.ui.panels.dialog import Table
 from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.panels.progress import CurvePanel, loss_heading
 
@@ -17,12 +19,12 @@ _ACCENTS = (look.ORANGE, look.PURPLE, look.BLUE, look.GREEN, look.AMBER, look.BL
 
 
 class ChartsPage(Page):
-    keys = (
+    keys: Table = (
         ("↑ ↓ tab", "choose a chart"),
         ("f", "that chart on the whole screen, with a cursor and zoom"),
         ("← →", f"the charts before or after these, if there are more than {_AT_ONCE}"),
     )
-    terms = (("PART/NAME", "the mean of what that part has reported, each second"),)
+    terms: Table = (("PART/NAME", "the mean of what that part has reported, each second"),)
 
     def __init__(self, settings: Settings, feed: Feed) -> None:
         self._feed, self._loss, self._chosen = feed, loss_heading(settings), 0
@@ -37,6 +39,7 @@ class ChartsPage(Page):
             *(
                 (name, columns.title(name), series, last.scalars.get(name) if last else None)
                 for name, series in curves.scalars.items()
+                if not is_measurement(name)
             ),
         ]
 

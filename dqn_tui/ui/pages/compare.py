@@ -123,5 +123,5 @@ class ComparePage(MetricPage):
                 *([str(max(states, key=lambda state: state.alive))] if live else []),
                 *(column[row.number] for column in self._differences.values()),
             ]
-            rows.append((look.QUIET if hidden else COLOURS[row.number % len(COLOURS)] + look.STRONG, cells))
+            rows.append((look.QUIET if hidden else COLOURS[row.colour] + look.STRONG, cells))
         self.table.draw([*heads, *((name, 0) for name in names)], rows, chosen, self.chart.plain)

@@ -9,16 +9,20 @@ from dqn_tui.atari import published, scores
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.settings import Settings
 from dqn_tui.render.chart import MARK
-from dqn_tui.ui import columns, lens
+from dqn_tui.runs.scalars import DIAGNOSTICS
+from dqn_tui.ui import columns, lens, look
 from dqn_tui.ui.columns import EVALUATION, GAMES, SCORE
 from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.pages.page import Hints, Page
+from dqn_tui.ui.panels.chart import COLOURS
 from dqn_tui.ui.panels.dialog import Table
 from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.panels.large_chart import LargeChart
 from dqn_tui.ui.panels.progress import loss_heading
 from dqn_tui.ui.panels.returns import levels
 from dqn_tui.ui.plot import Seeds, Subject
+
+_PREDICTED, _RECEIVED = DIAGNOSTICS + "predicted_value", DIAGNOSTICS + "received_return"
 
 
 class MetricPage(Page):
@@ -93,6 +97,12 @@ class LargeChartPage(MetricPage):
     def subject(self) -> Subject:
         trace, origin = self._feed.curves.columns.trace, self._feed.curves.origin
         subject = Subject(self.titles()[self.metric], (Seeds((trace(self.metric),), origin),))
+        if self.metric == _PREDICTED:  # it says little without what really followed
+            pair = (
+                Seeds((trace(_PREDICTED),), origin, "Q", COLOURS.index(look.PURPLE)),
+                Seeds((trace(_RECEIVED),), None, "R", COLOURS.index(look.GREEN)),
+            )
+            return Subject("Value: Q predicts, R received", pair)
         if self.metric == SCORE:
             subject = subject._replace(games=trace(GAMES), evaluations=trace(EVALUATION))
         if self.metric in (SCORE, EVALUATION):

@@ -23,7 +23,8 @@ def span(first_step: float, last_step: float) -> Segment:
 
 
 def forks(origin: Origin | None) -> Sequence[tuple[float, chart.Role]]:
-    return [(origin.step, "level")] if origin else []
+    """A run that only took another's weights began at 0, and has no mark."""
+    return [(origin.step, "level")] if origin and origin.step else []
 
 
 class ChartPanel(Panel):

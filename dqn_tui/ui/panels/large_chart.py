@@ -47,16 +47,18 @@ class LargeChart(ChartPanel):
             self.show(title, facts, self.message("Nothing here; 0 shows it all." if any_points else empty))
 
     def _readout(self, plot: Plot, chosen: int) -> Line:
+        """The chosen line's value, or both if there are two."""
+        lines, readings = plot.subject.lines, plot.readings()
         line, remarks = [Segment(f" {plot.place()}", look.TEXT)], []
-        if chosen < len(plot.subject.lines) and (reading := plot.readings()[chosen]):
-            seeds = plot.subject.lines[chosen]
-            name = seeds.tag or ("recent mean" if plot.subject.games else "")
-            value = f"{name} {figure(reading.mean)}".strip()
-            line.append(Segment(f"  {value}", COLOURS[seeds.colour] + look.STRONG))
-            if len(seeds.traces) == 1:
-                remarks = plot.remarks(reading)
-            else:
-                remarks = [f"{reading.points} of {len(seeds.traces)} seeds, {reading.spread}"]
+        for number, (seeds, reading) in enumerate(zip(lines, readings, strict=True)):
+            if reading and (number == chosen or len(lines) == 2):
+                name = seeds.tag or ("recent mean" if plot.subject.games else "")
+                value = f"{name} {figure(reading.mean)}".strip()
+                line.append(Segment(f"  {value}", COLOURS[seeds.colour] + look.STRONG))
+                if number == chosen and seeds.traces[1:]:
+                    remarks = [f"{reading.points} of {len(seeds.traces)} seeds of {name}, {reading.spread}"]
+                elif len(lines) == 1:
+                    remarks = plot.remarks(reading)
         for remark in (*remarks, *plot.reference_remark()):
             longer = [*line, Segment(f" · {remark}", look.QUIET)]
             line = longer if width_of(longer) <= self.inner_width else line
