@@ -1,4 +1,4 @@
-"""Which run or sweep a command is about. Sweeps bring NumPy, so they are imported only to look for one."""
+"""Which run or sweep a command is about. Sweeps are imported only to look for one."""
 
 import contextlib
 import os

@@ -16,6 +16,7 @@ from dqn_tui.listing.summary import MISSING, TREND_POINTS, UNREACHABLE, UNREADAB
 from dqn_tui.runs import labels, link, metrics, registry
 from dqn_tui.runs.directory import RUNS, Run, is_remote
 from dqn_tui.runs.registry import Entry
+from dqn_tui.sweeps.directory import DONE, SWEEPS, Sweep
 from dqn_tui.text.errors import explain
 
 
@@ -27,7 +28,7 @@ class Finding(NamedTuple):
 
 def nearby() -> list[Path]:
     """Whatever is in ./runs and ./sweeps."""
-    return [path for folder in (RUNS, registry.SWEEPS) for path in sorted(folder.resolve().glob("*"))]
+    return [path for folder in (RUNS, SWEEPS) for path in sorted(folder.resolve().glob("*"))]
 
 
 def read(path: Path, entries: Sequence[Entry], before: Finding | None) -> Finding:
@@ -99,8 +100,6 @@ def _of_run(run: Run) -> Summary:
 
 
 def _of_sweep(path: Path) -> Summary:
-    from dqn_tui.sweeps.directory import DONE, Sweep  # which brings NumPy
-
     overview = Sweep(path).overview(Run.status)
     return Summary(
         path=path,

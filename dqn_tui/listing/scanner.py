@@ -21,10 +21,10 @@ from dqn_tui.listing.summary import READING, UNREACHABLE, Summary, Update
 from dqn_tui.runs import registry
 from dqn_tui.runs.registry import Entry
 
-PATIENCE_SECONDS = 4.0  # longer than a stalled trainer is waited for
+PATIENCE_SECONDS = 5.0  # longer than a stalled trainer is waited for
 _TURN_SECONDS = 0.02  # that a read has to itself, before the next begins beside it
-_LIVE_SECONDS, _RESTING_SECONDS = 1, 3  # between two reads of one place
-_UPDATE_SECONDS, _IDLE_SECONDS = 0.05, 0.25
+_LIVE_SECONDS, _RESTING_SECONDS = 1, 4  # between two reads of one place
+_UPDATE_SECONDS, _IDLE_SECONDS = 0.05, 0.5
 
 
 class _Read[T]:
@@ -72,16 +72,16 @@ class Scanner:
             entries.setdefault(Path(entry.path), []).append(entry)
         waiting = deque((*entries, *(self._nearby.answer or ())))
         found: dict[Path, Summary | None] = {}
-        last_update = time.monotonic()
+        began, due_seconds = time.monotonic(), _UPDATE_SECONDS
         while waiting:
             if (path := waiting.popleft()) in found:
                 continue
             finding, awaited = self._look(path, entries.get(path, []))
             found[path], complete = finding.summary, complete and not awaited
             waiting.extendleft(reversed(finding.leads))
-            if time.monotonic() - last_update > _UPDATE_SECONDS:
+            if (seconds := time.monotonic() - began) > due_seconds:
                 yield self._update(found, complete=False)
-                last_update = time.monotonic()
+                due_seconds = seconds + min(seconds, 1)  # soon at first, when the screen is still empty
         yield self._update(dict.fromkeys(self._told) | found if complete else found, complete)
 
     def _look(self, path: Path, entries: list[Entry]) -> tuple[Finding, bool]:

@@ -20,7 +20,7 @@ from dqn_tui.config import account
 from dqn_tui.runs import files
 from dqn_tui.runs.directory import Run
 
-SWEEPS, SWEEP_PLAN = Path("sweeps"), "sweep.json"
+SWEEP_PLAN = "sweep.json"
 
 
 class Entry(msgspec.Struct, frozen=True):

@@ -14,14 +14,14 @@ import msgspec
 from dqn_tui.config import plugins, presets
 from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.settings import RESUMABLE, PluginHashes
-from dqn_tui.runs import files, final_evaluation, link, locks, migration, registry
+from dqn_tui.runs import files, final_evaluation, link, locks, registry
 from dqn_tui.runs.anchor import Directory, Inside
 from dqn_tui.runs.directory import FORMAT_VERSION, Run, all_runs, refuse_newer
 from dqn_tui.runs.messages import State, Status
 from dqn_tui.sweeps.grid import Cell
 from dqn_tui.text.errors import Damaged, UserError
 
-SWEEPS, PLUGINS = registry.SWEEPS, "plugins"
+SWEEPS, PLUGINS = Path("sweeps"), "plugins"
 QUEUED, RUNNING, SCORING, DONE, FAILED, STOPPED = "QUEUED", "RUNNING", "SCORING", "DONE", "FAILED", "STOPPED"
 _FULL_BYTES = 1_000_000  # a disk with less room than this takes no checkpoint
 _STALE_SECONDS = 3  # a trainer stores its status every second
@@ -125,7 +125,11 @@ class Sweep(Directory):
             try:
                 stored = msgspec.json.decode(self.plan_file.read_bytes(), type=dict[str, Any])
                 refuse_newer(self.plan_file, version := msgspec.convert(stored.get("format_version"), int))
-                self._plan = msgspec.convert(migration.plan(stored) if version == 1 else stored, Plan)
+                if version == 1:
+                    from dqn_tui.runs import migration  # which brings NumPy
+
+                    stored = migration.plan(stored)
+                self._plan = msgspec.convert(stored, Plan)
             except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
                 raise Damaged(self.plan_file, str(error)) from None
         return self._plan

@@ -207,7 +207,8 @@ def test_on_a_terminal_it_runs_commands_comes_back_and_leaves_nothing_behind(wor
     terminal.wait_for("MISSING")
     processes = [(home := psutil.Process(terminal.process.pid)), *home.children()]
     assert len(processes) == 2
-    assert not any("torch" in part.path for process in processes for part in process.memory_maps())
+    screen, scanner = ("".join(part.path for part in process.memory_maps()) for process in processes)
+    assert "torch" not in screen + scanner and "numpy" not in screen  # which would delay the start
 
     terminal.press("/é\rr--steps=x\r")  # at once, as a slow link delivers them
     terminal.wait_for("Press enter to go back")

@@ -11,7 +11,7 @@ from rich.style import Style
 from textual.widgets import DataTable
 
 from dqn_tui.listing.summary import READING, TREND_POINTS, UNREACHABLE, UNREADABLE, Summary
-from dqn_tui.render.series import SPARKS
+from dqn_tui.render.symbols import SPARKS
 from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line, fit, shortened
