@@ -22,7 +22,7 @@ from dqn_tui.runs import registry
 from dqn_tui.runs.registry import Entry
 
 PATIENCE_SECONDS = 5.0  # longer than a stalled trainer is waited for
-_TURN_SECONDS = 0.02  # that a read has to itself, before the next begins beside it
+_TURN_SECONDS = 0.01  # that a read has to itself, before the next begins beside it
 _LIVE_SECONDS, _RESTING_SECONDS = 1, 4  # between two reads of one place
 _UPDATE_SECONDS, _IDLE_SECONDS = 0.05, 0.5
 
