@@ -21,7 +21,7 @@ class ComparePage(MetricPage):
         *MetricPage.keys,
         ("s", "each seed by itself, or their mean"),
         ("g", "the next game; G goes back"),
-        ("< >", "scroll the table sideways"),
+        ("c", "more columns, if the table is too wide"),
         ("f", "give the chart the whole screen, or show the table"),
     )
     terms = (
@@ -83,8 +83,8 @@ class ComparePage(MetricPage):
                         views[(views.index(self._runs.game) + (1 if key == "g" else -1)) % len(views)]
                     )
                     self._regroup()
-            case "less_than_sign" | "greater_than_sign":
-                self.table.scroll_relative(x=-20 if key.startswith("less") else 20, animate=False)
+            case "c":
+                self.table.turn()
             case "f":
                 self._table_shown = not self._table_shown
             case _:
@@ -123,5 +123,5 @@ class ComparePage(MetricPage):
                 *([str(max(states, key=lambda state: state.alive))] if live else []),
                 *(column[row.number] for column in self._differences.values()),
             ]
-            rows.append((look.QUIET if hidden else COLOURS[row.number % len(COLOURS)] + look.STRONG, cells))
+            rows.append((look.QUIET if hidden else COLOURS[row.colour] + look.STRONG, cells))
         self.table.draw([*heads, *((name, 0) for name in names)], rows, chosen, self.chart.plain)

@@ -23,7 +23,8 @@ def span(first_step: float, last_step: float) -> Segment:
 
 
 def forks(origin: Origin | None) -> Sequence[tuple[float, chart.Role]]:
-    return [(origin.step, "level")] if origin else []
+    """A run that only took another's weights began at 0, and has no mark."""
+    return [(origin.step, "level")] if origin and origin.step else []
 
 
 class ChartPanel(Panel):
@@ -39,6 +40,7 @@ class ChartPanel(Panel):
             "cursor": look.STRONG,
             "behind": look.style(66),
             **dict(enumerate(COLOURS)),
+            **{chart.shade(number): colour + Style(dim=True) for number, colour in enumerate(COLOURS)},
         }
 
     def chart_body(self, data: chart.Chart, height: int | None = None) -> list[Line]:
