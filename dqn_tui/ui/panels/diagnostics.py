@@ -89,5 +89,5 @@ class MachinePanel(Panel):
             (units.printable(name), ms / total, f"{ms / total:.0%}", look.ORANGE)
             for name, ms in phases.items()
         ]
-        caption = [Segment(f"of a {units.brief(total)} ms round", look.ORANGE)]
+        caption = [Segment(f"of a {units.score(total)} ms round", look.ORANGE)]
         self.show("Machine", [], self.midway(_gauges(rows, self.inner_width)), caption)
