@@ -160,7 +160,8 @@ def test_a_damaged_replay_costs_no_weights_and_is_refilled_before_learning(victi
     loop.start(harness.shared_emulator(settings))
     loop.play_round()
     checkpoints.save(loop, position).result()
-    loop, *_ = stored.restore(RUN, settings)
+    loop, *_ = stored.restore(RUN, settings, said.append)
+    assert f"Playing {loop.steps_to_refill} steps to refill" in said[1]
     loop.start(harness.shared_emulator(settings))
     while loop.steps_to_refill:
         loop.play_round()

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import msgspec
+import psutil
 import pytest
 
 from dqn_tui.agents import loading
@@ -116,6 +117,16 @@ class Trial:
         self.harmed = True
 
     def check(self):
+        """A live trainer is frozen meanwhile, or it might keep a snapshot between two looks."""
+        if not self.trainer or self.trainer.poll() is not None:
+            self._check_files()
+            return
+        (process := psutil.Process(self.trainer.pid)).suspend()
+        wait_for(lambda: process.status() == psutil.STATUS_STOPPED)
+        self._check_files()
+        process.resume()
+
+    def _check_files(self):
         found = whole_weights(self.run)
         assert max(found.values()) >= self.saved_step
         own = max(step for path, step in found.items() if "set-aside" not in path.parts)
@@ -136,6 +147,7 @@ def test_whatever_happens_the_newest_weights_can_be_evaluated_and_their_history_
     trial.kill()
     trial.resume()
     assert "Saved and stopped" in call("stop", trial.run.path).stdout
+    trial.trainer.wait()
     trial.check()
     assert_history_is_whole(trial.run)
     result = json.loads(call("eval", trial.run.path, "--episodes", 1, "--json").stdout)
