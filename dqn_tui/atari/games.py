@@ -62,6 +62,11 @@ def _letters(text: str) -> str:
     return re.sub(r"[\W_]", "", text.lower())
 
 
+@functools.cache
+def _by_letters() -> dict[str, str]:
+    return {_letters(title): name for name in roms() for title in (name, *_TITLES.get(name, ()))}
+
+
 def _split(typed: str) -> tuple[str, str | None, str | None]:
     """The game's letters, and the variant and version if it was typed as a Gymnasium id."""
     match = _GYMNASIUM_ID.fullmatch(unicodedata.normalize("NFKC", typed).strip().lower())
@@ -81,9 +86,8 @@ def _abbreviated(typed: str) -> list[str]:
 def meant(typed: str) -> str | None:
     """The name of the game that `typed` means, if it means one."""
     letters, _, _ = _split(typed)
-    for name in roms():
-        if letters in map(_letters, (name, *_TITLES.get(name, ()))):
-            return name
+    if name := _by_letters().get(letters):
+        return name
     fitting = _abbreviated(typed)
     return fitting[0] if len(fitting) == 1 else None
 

@@ -2,17 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from dqn_tui.config import presets
 from dqn_tui.config.settings import INCIDENTAL, Settings
 from dqn_tui.render.series import Series
 from dqn_tui.report import finding, forks
 from dqn_tui.report.forks import Fork
-from dqn_tui.report.statistics import CURVE_POINTS
+from dqn_tui.report.statistics import CURVE_POINTS, Array
 from dqn_tui.report.study import Result, Study, Variant
 from dqn_tui.runs import final_evaluation, labels, metrics, trained_settings
 from dqn_tui.runs.directory import Run
@@ -24,24 +26,28 @@ _MOST_NAMED = 3  # folders, in a report's title
 Planned = Callable[[Path], Mapping[str, Settings]]  # a folder's cells by name, if it is a sweep
 
 
-def _curve(x: Sequence[float], y: Sequence[float]) -> Series:
-    return Series().extended(x, y).thinned(CURVE_POINTS)
+def _column(rows: Sequence[metrics.Row], name: str) -> Array:
+    return np.fromiter(map(attrgetter(name), rows), float, len(rows))
+
+
+def _curve(rows: Sequence[metrics.Row], x: str, y: str) -> Series:
+    return Series().extended(_column(rows, x), _column(rows, y)).thinned(CURVE_POINTS)
 
 
 def _read(run: Run, name: str, fork: Fork | None) -> Result:
     settings, rows = run.settings(), metrics.sample(run.history)
     trained_settings.check(run, settings)
     games = [row for row in rows if type(row) is metrics.Episode]
-    trains = [row for row in rows if type(row) is metrics.Train and row.average_q is not None]
-    step, returns = max((row.step for row in rows), default=0), [row.score for row in games]
+    trains = [row for row in rows if type(row) is metrics.Train]
+    step = max(map(attrgetter("step"), rows), default=0)
     result = Result(
         name,
         labels.given(run),
         settings,
         fork,
-        returns=_curve([row.step for row in games], returns),
-        returns_by_time=_curve([row.time for row in games], returns),
-        average_q=_curve([row.step for row in trains], [row.average_q or 0 for row in trains]),
+        returns=_curve(games, "step", "score"),
+        returns_by_time=_curve(games, "time", "score"),
+        average_q=_curve(trains, "step", "average_q"),
         trained_steps=step,
         steps=step,
     )

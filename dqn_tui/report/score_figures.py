@@ -20,8 +20,8 @@ _AGGREGATES = {
     "mean": "Mean",
     "optimality_gap": "Optimality gap",
 }
-_MOST_LABELLED = 120  # bars
-_BOTTOM = 0.45  # inches, for an axis and its name
+_PAGE_HEIGHT, _THINNEST_LABELLED = 7.8, 0.08  # inches
+_BOTTOM = 0.45  # for an axis and its name
 
 
 def _axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
@@ -74,7 +74,8 @@ def ranking(study: Study) -> Figure | None:
         return None
     rankings = [dict(tables.ranking(variant)) for variant in variants]
     games = list(dict.fromkeys(game for levels in rankings for game in levels))
-    body, thickness = max(0.8, len(games) * min(0.5, 0.04 + 0.1 * len(rankings))), 0.8 / len(rankings)
+    row = min(0.04 + 0.1 * len(rankings), 0.5, max(0.125, _PAGE_HEIGHT / len(games)))
+    body, thickness = max(0.8, row * len(games)), 0.8 / len(rankings)
     mixed = len({variant.protocol.name for variant in variants}) > 1
     labels = [(v, look.with_steps(v) + (f", {v.protocol.name} protocol" if mixed else "")) for v in variants]
     figure = look.with_legend(study, labels, look.PAGE_WIDTH, _BOTTOM + body + 0.2)
@@ -82,7 +83,7 @@ def ranking(study: Study) -> Figure | None:
     for index, (variant, levels) in enumerate(zip(variants, rankings, strict=True)):
         places = [games.index(game) - 0.4 + (index + 0.5) * thickness for game in levels]
         bars = axes.barh(places, list(levels.values()), thickness, color=look.colour(study, variant))
-        if len(games) * len(rankings) <= _MOST_LABELLED and len(rankings) <= 5:
+        if thickness * row >= _THINNEST_LABELLED:
             axes.bar_label(bars, [f"{round(level):,}%" for level in levels.values()], padding=3, fontsize=7)
     low, high = axes.get_xlim()
     _score_axis(axes, low and low - 15, max(high, 105))
@@ -128,7 +129,8 @@ def profiles(study: Study) -> Figure | None:
         agents = [variant.normalised() for variant in group]
         levels = np.concatenate([seeds for agent in agents for seeds in agent.values()])
         slack = max(1, 0.03 * min(_LINEAR_TO, np.ptp([0, *levels])))
-        ends = (min(0, levels.min()) - slack, levels.max() + slack)
+        lowest = np.percentile(levels, 5, method="nearest")  # a run can be far below random play
+        ends = (min(0, lowest) - slack, levels.max() + slack)
         for variant, agent in zip(group, agents, strict=True):
             band = statistics.profile(agent, np.unique(np.concatenate([ends, *agent.values()])))
             colour = look.colour(study, variant)

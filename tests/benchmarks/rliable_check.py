@@ -1,6 +1,7 @@
 """Compares the report's statistics with those of the `rliable` package, which is no dependency.
 
-pip install rliable && python -m tests.benchmarks.rliable_check
+pip install rliable "arch<8" "pandas<3"    # in a scratch environment; rliable 1.2 fails with later ones
+python -m tests.benchmarks.rliable_check
 
 It prints the largest difference in each value, and in the ends of its interval as a share of the width.
 """
