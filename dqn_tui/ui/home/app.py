@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.filter import LineFilter
@@ -44,7 +45,9 @@ class Home(TerminalApp):
         for key, action in (
             *((action.key, f"command('{action.verb}')") for action in ACTIONS.values() if action.key),
             *((key, action) for key, action, _ in words.OWN_ACTIONS),
-            *(("down,j", "move(1)"), ("up,k", "move(-1)"), ("left", "fold(True)"), ("right", "fold(False)")),
+            *(("down,j", "move(1)"), ("pagedown", "move(0, 1)"), ("end", "move(1_000_000)")),
+            *(("up,k", "move(-1)"), ("pageup", "move(0, -1)"), ("home", "move(-1_000_000)")),
+            *(("left", "fold(True)"), ("right", "fold(False)")),
             *(("?", "help"), ("escape", "escape"), ("q", "back_out"), ("ctrl+c,ctrl+q", "leave")),
         )
     ]
@@ -59,6 +62,7 @@ class Home(TerminalApp):
         self._notice: tuple[str, float] = ("", 0)  # and when it goes
         self._table, self._welcome, self._prompt = RunTable(), Welcome(view.display), Prompt(self._run)
         self._filter = Field(self._press_in_filter, self._narrow)
+        self._filter_line = self._filter.after("/")
         self._heading, self._details, self._keys, self._help = (
             Static(id=name) for name in ("heading", "details", "keys", "help")
         )
@@ -66,14 +70,13 @@ class Home(TerminalApp):
     def compose(self) -> ComposeResult:
         self._welcome.display = self._help.display = False
         self._filter.placeholder, self._filter.value = "words of a name, game or state", self._view.filter
-        self._filter.display = bool(self._view.filter)
-        yield from (self._heading, self._table, self._welcome, self._filter, self._details, self._keys)
+        self._filter_line.display = bool(self._view.filter)
+        yield from (self._heading, self._table, self._welcome, self._filter_line, self._details, self._keys)
         yield from (self._prompt, self._help)
 
     def on_mount(self) -> None:
         self.report_mouse(False)
         self._help.border_title, self._help.border_subtitle = "Help", "escape closes"
-        self.set_focus(self._table)
         self.tick()
         self.set_interval(_TICK_SECONDS, self.tick)
         if (refused := self._view.refused) and refused.options:
@@ -92,12 +95,19 @@ class Home(TerminalApp):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """While something is being typed, keys are letters."""
-        if self.leaving:
+        if self.leaving or action in ("focus_next", "focus_previous"):
             return False
         typing = len(self.screen_stack) > 1 or isinstance(self.focused, Field)
         if self._help.display:
             return action in ("help", "escape", "back_out", "leave")
         return action == "leave" or not typing
+
+    async def on_event(self, event: events.Event) -> None:
+        """A key may close a field, and the next must then find it closed."""
+        field = self.focused if isinstance(event, events.Key) and not event.is_forwarded else None
+        await super().on_event(event)
+        if isinstance(field, Field):
+            await field.caught_up()
 
     def tick(self) -> None:
         """Show what has changed without a key."""
@@ -115,8 +125,6 @@ class Home(TerminalApp):
         rows = view.rows(survey.summaries)
         new_here = not rows and not view.filter and survey.complete.is_set() and not survey.ended
         self._welcome.display, table.display = new_here, not new_here
-        if not isinstance(self.focused, Field):
-            self._focus_list()
         table.show(rows, self.size.width, view.go_to)
         view.go_to = None
         self._show_words()
@@ -126,6 +134,8 @@ class Home(TerminalApp):
         place = f"{view.order} · {self._table.cursor_row + 1:,} of {len(self._table.shown):,}" if row else ""
         self._heading.update(words.heading(self._survey.summaries.values(), place, width), layout=False)
         hints = words.hints(row, len(self._marked()))
+        if self.focused is self._filter:
+            hints = [("enter", "Keep the filter"), ("escape", "Drop it")]
         if self._welcome.display:
             last, hints = command_line(self._welcome.request), [("↑ ↓", "Choose"), ("enter", "Go"), *hints]
         elif row and not objection(ACTIONS["attach"], row.summary):
@@ -143,13 +153,10 @@ class Home(TerminalApp):
         """From any thread."""
         self._notice = (units.printable(text), time.monotonic() + seconds)
 
-    def _focus_list(self) -> None:
-        self._table.screen.set_focus(self._welcome.table if self._welcome.display else self._table, False)
-
-    def action_move(self, rows: int) -> None:
+    def action_move(self, rows: int, pages: int = 0) -> None:
         table = self._welcome.table if self._welcome.display else self._table
-        table.move_cursor(row=table.cursor_row + rows)
         self._notice = ("", 0)
+        table.move_cursor(row=table.cursor_row + rows + pages * (table.size.height - 1))
 
     def on_data_table_row_highlighted(self, event: DataTable.RowHighlighted) -> None:
         self._show_words()
@@ -182,7 +189,7 @@ class Home(TerminalApp):
         self.tick()
 
     def _run(self, request: Request | None) -> None:
-        self._focus_list()
+        self.set_focus(None)
         if request and request.words[0] == "stop":
             self.say(f"$ {request} …", 600)
             threading.Thread(target=self._run_aside, args=(request,), daemon=True).start()
@@ -237,8 +244,9 @@ class Home(TerminalApp):
         self._show_rows()
 
     def action_filter(self) -> None:
-        self._filter.display = True
+        self._filter_line.display = True
         self.set_focus(self._filter)
+        self._show_words()
 
     def _narrow(self) -> None:
         self._view.filter = self._filter.value
@@ -251,8 +259,9 @@ class Home(TerminalApp):
         if key in ("up", "down"):
             self.action_move(1 if key == "down" else -1)
         elif key in ("enter", "escape", "tab"):
-            self._filter.display = bool(self._filter.value)
-            self._focus_list()
+            self._filter_line.display = bool(self._filter.value)
+            self.set_focus(None)
+            self._show_words()
         return key in ("up", "down", "enter", "escape", "tab")
 
     def action_help(self) -> None:

@@ -1,11 +1,13 @@
 """The box that asks a `Step`'s question, and shows the command that enter will run."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 
+from rich.segment import Segment, Segments
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
-from textual.containers import Vertical
+from textual.containers import Horizontal, Vertical
 from textual.widgets import DataTable, Input, Static
 
 from dqn_tui.ui import look
@@ -29,13 +31,36 @@ class Field(Input):
         self.cursor_blink = False
 
     def on_key(self, event: events.Key) -> None:
-        if self._press(event.key):
-            event.stop()
-            event.prevent_default()
+        if event.key == "backspace":  # whose binding would wait behind the letters that follow it
+            self.action_delete_left()
+        elif not self._press(event.key):
+            return
+        event.stop()
+        event.prevent_default()
+
+    async def caught_up(self) -> None:
+        """Returns once it has dealt with the keys that it has been sent."""
+        done = asyncio.Event()
+        if self.call_later(done.set):
+            await done.wait()
+
+    def after(self, sign: str) -> Horizontal:
+        return Horizontal(Static(Text(sign, look.BLUE + look.STRONG)), self, classes="field")
 
     def watch_value(self) -> None:
         if self.is_mounted:
             self._changed()
+
+
+class Menu(DataTable[Segments], can_focus=False):
+    def __init__(self) -> None:
+        super().__init__(show_header=False, cursor_type="row")
+
+    def offer(self, choices: Sequence[Choice]) -> None:
+        self.clear(columns=True).add_column("", width=self.app.size.width)
+        indent = max((len(choice.name) for choice in choices), default=0) + 2
+        for name, note, _ in choices:
+            self.add_row(Segments([Segment(name.ljust(indent)), Segment(note, look.QUIET)]))
 
 
 class Prompt(Vertical):
@@ -47,11 +72,10 @@ class Prompt(Vertical):
         self._steps: list[Step] = []
         self._choices: Sequence[Choice] = ()
         self._field, self._command = Field(self._press, self._narrow), Static()
-        self._list = DataTable[Text](show_header=False, cursor_type="row")
-        self._list.can_focus = self.display = False
+        self._list, self.display = Menu(), False
 
     def compose(self) -> ComposeResult:
-        yield from (self._list, self._command, self._field)
+        yield from (self._list, self._command, self._field.after(">"))
 
     def ask(self, step: Step) -> None:
         self._steps.append(step)
@@ -69,10 +93,7 @@ class Prompt(Vertical):
             return
         choices = self._steps[-1].choices(self._field.value)
         if self._steps[-1].listed and choices != self._choices:
-            self._list.clear(columns=True).add_column("", width=self.app.size.width - 6)
-            indent = max((len(choice.name) for choice in choices), default=0) + 2
-            for name, note, _ in choices:
-                self._list.add_row(Text.assemble(name.ljust(indent), (note, look.QUIET)))
+            self._list.offer(choices)
         self._choices = choices
         self._show_command()
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions
 from rich.segment import Segment
 from rich.style import Style
-from textual.binding import Binding, BindingType
 from textual.widgets import DataTable
 
 from dqn_tui.listing.summary import READING, TREND_POINTS, UNREACHABLE, UNREADABLE, Summary
@@ -21,8 +20,11 @@ from dqn_tui.ui.home.view import Row, name_of
 
 _STATES: dict[str, Style] = {
     **{str(state): style for state, style in look.STATES.items()},
-    "RUNNING": look.GREEN, "DONE": look.BLUE, "FAILED": look.RED,  # of a sweep
-    UNREACHABLE: look.AMBER, UNREADABLE: look.RED,
+    "RUNNING": look.GREEN,
+    "DONE": look.BLUE,
+    "FAILED": look.RED,  # of a sweep
+    UNREACHABLE: look.AMBER,
+    UNREADABLE: look.RED,
 }
 LEVELS = {
     Level.TOO_EARLY: look.QUIET,
@@ -42,12 +44,12 @@ class Column(NamedTuple):
 def columns_for(width: int) -> tuple[Column, ...]:
     wide = width >= _WIDE
     others = (
-        *([Column("GAME", 16), Column("PRESET", 7)] if wide else []),
+        *([Column("GAME", 17), Column("PRESET", 8)] if wide else []),
         Column("STATE", 11),
         Column("VERDICT", 9),
         Column("STEP", 13 if wide else 7, right=True),
-        *([Column("STEPS/S", 7, right=True)] if wide else []),
-        Column("SCORE", 7, right=True),
+        *([Column("STEPS/S", 8, right=True)] if wide else []),
+        Column("SCORE", 8 if wide else 7, right=True),
         Column(" TREND", 1 + (TREND_POINTS if width >= 100 else TREND_POINTS // 2)),
     )
     spare = width - _MARK - sum(column.width + 1 for column in others) - 1
@@ -57,7 +59,8 @@ def columns_for(width: int) -> tuple[Column, ...]:
 def _sparkline(trend: Sequence[float], width: int) -> str:
     count = min(width, len(trend))
     shares = (trend[round(index * (len(trend) - 1) / max(1, count - 1))] for index in range(count))
-    return "".join(SPARKS[round(share * (len(SPARKS) - 1))] for share in shares)
+    tallest = len(SPARKS) - 2  # a whole block would run into the row above
+    return "".join(SPARKS[round(share * tallest)] for share in shares)
 
 
 def _progress(found: Summary, width: int) -> str:
@@ -111,8 +114,8 @@ class _Line(NamedTuple):
             yield from _aligned(*_cell(self.row, column), column)
 
 
-class RunTable(DataTable[_Line]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("home", "scroll_top"), Binding("end", "scroll_bottom")]
+class RunTable(DataTable[_Line], can_focus=False):
+    """The app moves its cursor. A table that gains or loses the focus draws every row again."""
 
     def __init__(self) -> None:
         super().__init__(cursor_type="row", cell_padding=0)
