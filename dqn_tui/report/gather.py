@@ -26,28 +26,35 @@ _MOST_NAMED = 3  # folders, in a report's title
 Planned = Callable[[Path], Mapping[str, Settings]]  # a folder's cells by name, if it is a sweep
 
 
-def _column(rows: Sequence[metrics.Row], name: str) -> Array:
-    return np.fromiter(map(attrgetter(name), rows), float, len(rows))
+def _columns(rows: Sequence[metrics.Row], kind: type, *names: str) -> list[Array]:
+    """Of the rows of one kind. A value that is missing becomes NaN."""
+    alike = [row for row in rows if type(row) is kind]
+    return [np.fromiter(map(attrgetter(name), alike), float, len(alike)) for name in names]
 
 
-def _curve(rows: Sequence[metrics.Row], x: str, y: str) -> Series:
-    return Series().extended(_column(rows, x), _column(rows, y)).thinned(CURVE_POINTS)
+def _curve(x: Array, y: Array) -> Series:
+    """The mean in each of some equal stretches of x, so that games which end together make one point."""
+    x, y = x[np.isfinite(y)], y[np.isfinite(y)]
+    stretches = np.ceil(x * CURVE_POINTS / x.max(initial=1e-9)).astype(int).clip(0)
+    counts = np.bincount(stretches)
+    x, y = (np.bincount(stretches, values)[counts > 0] / counts[counts > 0] for values in (x, y))
+    return Series().extended(x, y)
 
 
 def _read(run: Run, name: str, fork: Fork | None) -> Result:
     settings, rows = run.settings(), metrics.sample(run.history)
     trained_settings.check(run, settings)
-    games = [row for row in rows if type(row) is metrics.Episode]
-    trains = [row for row in rows if type(row) is metrics.Train]
-    step = max(map(attrgetter("step"), rows), default=0)
+    game_steps, game_times, returns = _columns(rows, metrics.Episode, "step", "time", "score")
+    train_steps, average_q = _columns(rows, metrics.Train, "step", "average_q")
+    step = int(max(game_steps.max(initial=0), train_steps.max(initial=0)))
     result = Result(
         name,
         labels.given(run),
         settings,
         fork,
-        returns=_curve(games, "step", "score"),
-        returns_by_time=_curve(games, "time", "score"),
-        average_q=_curve(trains, "step", "average_q"),
+        returns=_curve(game_steps, returns),
+        returns_by_time=_curve(game_times, returns),
+        average_q=_curve(train_steps, average_q),
         trained_steps=step,
         steps=step,
     )

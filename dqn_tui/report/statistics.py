@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dqn_tui.atari.games import ATARI_5
+from dqn_tui.render import series
 from dqn_tui.render.series import Series
 
 HUMAN_LEVEL = 75  # percent, as the DQN paper defines it
@@ -121,12 +122,8 @@ def atari_5(normalised: Scores) -> Estimate:
 
 def band(seeds: Sequence[Series], together: bool = False) -> Band | None:
     """The mean and the extremes of some runs' curves: each as far as it goes, or while all go `together`."""
-    if not (seeds := [curve for curve in seeds if len(curve.x)]):
-        return None
-    end = (min if together else max)(curve.x[-1] for curve in seeds)
-    x = np.linspace(min(curve.x[0] for curve in seeds), end, CURVE_POINTS)
-    slack = end / CURVE_POINTS
-    values = np.ma.masked_array(
-        [np.interp(x, curve.x, curve.mean) for curve in seeds], [x > curve.x[-1] + slack for curve in seeds]
-    )
-    return Band(x, *(np.asarray(part) for part in (values.mean(0), values.min(0), values.max(0))))
+    if together:
+        end = min((curve.x[-1] for curve in seeds if len(curve.x)), default=0)
+        seeds = [curve.cut(0, end) for curve in seeds]
+    found = series.mean_of(seeds, CURVE_POINTS)
+    return Band(found.x, found.mean, found.low, found.high) if len(found.x) else None
