@@ -89,6 +89,15 @@ def chosen(directory: Directory) -> str | None:
     return None
 
 
+def inherit(run: Directory, sweep: Directory) -> None:
+    """A cell follows its sweep. If that cannot be noted, it trains without a mirror, and says so."""
+    try:
+        choose(run, project := chosen(sweep))
+    except OSError:
+        if project == OFF:
+            raise
+
+
 def refuse_change(directory: Directory, project: str | None) -> None:
     """For a run or a sweep that the command does not start, since it is live or has finished."""
     if project not in (None, chosen(directory) or OFF):
