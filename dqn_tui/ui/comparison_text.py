@@ -6,20 +6,12 @@ from dqn_tui.render import chart
 from dqn_tui.text import units
 from dqn_tui.ui import comparison, look
 from dqn_tui.ui.columns import EVALUATION, SCORE
-from dqn_tui.ui.comparison import Comparison, SetUp, Source
+from dqn_tui.ui.comparison import Comparison, SetUp
 from dqn_tui.ui.lens import Lens
 from dqn_tui.ui.plot import Plot, Reading, figure
 
 _HEIGHT = 14
-_WHOLE_BYTES = 30_000_000  # of all the histories; of more, the curves are drawn from a sample
-
-
-def _read(sources: Sequence[Source], metric: str) -> None:
-    """A sample has only the last evaluation, so a chart of those takes everything."""
-    size = sum(path.stat().st_size for source in sources if (path := source.run.history).exists())
-    for source in sources if size <= _WHOLE_BYTES or metric == EVALUATION else ():
-        while source.read_on():
-            pass
+_WHOLE_BYTES = 30_000_000  # of all the histories; of more, the score is drawn from a sample
 
 
 def _cell(reading: Reading | None) -> str:
@@ -42,9 +34,13 @@ def _table(rows: Sequence[SetUp], metric: str, width: int) -> list[str]:
 
 def lines(runs: Comparison, metric: str, width: int, plain: bool) -> Iterator[str]:
     """For each game, a chart of `metric`, and a table of the newest values. The runs have been glanced at."""
-    _read(runs.sources, metric)
+    size = sum(path.stat().st_size for source in runs.sources if (path := source.run.history).exists())
     for game in [None] if runs.views[0] is None else filter(None, runs.views):
         runs.show(game)
+        # A sample could miss what is seldom measured, so it serves only for the score.
+        for source in runs.shown if size <= _WHOLE_BYTES or metric != SCORE else ():
+            while source.read_on():
+                pass
         rows = comparison.set_ups(runs.shown)
         subject = comparison.subject(rows, metric)
         sampled = "" if all(source.whole for source in runs.shown) else ", drawn from a sample"
@@ -55,4 +51,6 @@ def lines(runs: Comparison, metric: str, width: int, plain: bool) -> Iterator[st
             text = "".join(text for text, _ in row).rstrip()
             yield text.translate(chart.PLAIN | look.PLAIN) if plain else text
         yield from ("", *_table(rows, metric, width), "")
+        for source in runs.shown:
+            source.forget()
     yield "Figures are each run's newest. Of several seeds, they are the mean (worst to best)."
