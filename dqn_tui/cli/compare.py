@@ -1,5 +1,6 @@
 """The `compare` command."""
 
+import contextlib
 import re
 import sys
 from argparse import Namespace
@@ -9,7 +10,7 @@ from pathlib import Path
 from dqn_tui.cli import targets
 from dqn_tui.cli.arguments import Parser, path
 from dqn_tui.cli.options import on_terminal
-from dqn_tui.runs import directory
+from dqn_tui.report import finding
 from dqn_tui.runs.directory import RUNS, Run
 from dqn_tui.text import streams
 from dqn_tui.text.errors import UserError, suggestion
@@ -28,10 +29,13 @@ def _found(places: Sequence[Path]) -> list[Run]:
     """Each run once, however many of the places have it."""
     runs: dict[Path, Run] = {}
     for place in places:
-        inside = targets.runs_in(place)
-        if not inside and (place == RUNS or place.is_dir()):
+        folder = place if place == RUNS or place.is_dir() else targets.find(str(place)).path
+        inside = [*targets.runs_in(folder).values()]
+        with contextlib.suppress(UserError):  # copies that have only settings and a history count too
+            inside += finding.runs_in([folder])
+        if not inside:
             raise UserError(f"There are no runs in {place}; start one with `dqn-tui --game GAME`.")
-        for run in [inside[name] for name in sorted(inside)] or [directory.find(str(place))]:
+        for run in sorted(inside, key=lambda run: run.path):
             runs.setdefault(run.path.resolve(), run)
     return list(runs.values())
 

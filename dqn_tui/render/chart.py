@@ -209,8 +209,9 @@ class _Grid:
         """Each as near to the end of its line as the others leave room for."""
         taken: set[tuple[int, int]] = set()
         for series, tag, colour, _ in reversed(overlays):
-            for x, y in zip(series.x[::-3], series.mean[::-3], strict=True):
-                row, column = self._scale.row(y, self._height), self._column(x)
+            rows = braille.place(1 - self._scale.shares(series.mean), self._height).tolist()
+            columns = braille.place(self._across(series.x), self.width).tolist()
+            for row, column in zip(rows[::-1], columns[::-1], strict=True):
                 if not taken & {(row, column - 1), (row, column), (row, column + 1)}:
                     taken.add((row, column))
                     self._put((row, column), tag, colour)

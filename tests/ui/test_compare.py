@@ -124,7 +124,7 @@ def test_a_glance_at_a_long_history_has_its_newest_figures_exactly(workdir):
 
 def test_without_a_terminal_it_prints_a_chart_and_a_table(workdir):
     for seed, score in enumerate((10, 20, 60)):
-        make_run(Path(f"sweeps/grid/slow-{seed}"), flat(score), seed=seed)
+        make_run(Path(f"sweeps/grid/slow-{seed}"), flat(score), seed=seed).checkpoints.rmdir()
     best = make_run(Path("runs/best"), flat(100, 2000), double_q=True)
     make_run(Path("runs/broken"), []).config.write_text("game = ")
     result = harness.call("compare", "sweeps", "best", "runs", "--render", "ascii")
