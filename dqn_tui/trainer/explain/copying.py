@@ -1,6 +1,7 @@
 """A copy of an agent to experiment on, from a run's checkpoint or from weights alone. Nothing is written."""
 
 import contextlib
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import msgspec
@@ -18,9 +19,10 @@ from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.runs import chunks, tensorfile
 from dqn_tui.runs.chunks import Rows
 from dqn_tui.runs.directory import Run
+from dqn_tui.runs.states import Checkpoint
 from dqn_tui.runs.weights import Header, Weights
 from dqn_tui.text.errors import Damaged, UserError
-from dqn_tui.trainer.checkpoint import Checkpoint, Checkpoints
+from dqn_tui.trainer.checkpoint import Checkpoints
 from dqn_tui.trainer.explain.records import Provenance
 
 # Of the run's replay. Unpacking all of a million would take 7 GB, and as long as a resume.
@@ -45,15 +47,16 @@ def of_run(run: Run, weights: Weights) -> Copy:
         found = None
     if not found:
         return of_weights(weights, settings)
-    architecture, step = Architecture.of(settings, actions), found.header.step
-    agent = _agent(settings, QNetwork(architecture))
+    agent = _agent(settings, QNetwork(Architecture.of(settings, actions)))
     for name, own in agent.state_dict().items():
-        if found.arrays[name].shape == own.shape:  # not what a part keeps for each of N games
+        # A part may keep something for each of N games, and a new fork may lack a part's state.
+        if name in found.arrays and found.arrays[name].shape == own.shape:
             own.copy_(torch.from_numpy(found.arrays[name]))
-    rows = _newest_rows(run, found, settings)
-    stored, read = min(step, settings.replay_capacity), int(np.count_nonzero(rows.lengths)) if rows else 0
-    provenance = Provenance(
-        settings, architecture, agent.online.sequence_steps, step, True, False, stored, read
+    step, rows = found.header.step, _newest_rows(run, found, settings)
+    stored = min(step, settings.replay_capacity) - found.header.steps_to_refill
+    read = int(np.count_nonzero(rows.lengths)) if rows else 0
+    provenance = _provenance(settings, agent, step, found.arrays)._replace(
+        from_checkpoint=True, stored_transitions=max(stored, read), read_transitions=read
     )
     priorities = tensorfile.under("replay.", found.arrays)
     return Copy(provenance, agent, weights.header.protocol, rows if read else None, priorities)
@@ -69,16 +72,16 @@ def of_weights(weights: Weights, fallback: Settings | None = None, preset: str |
         step = step or settings.steps  # other libraries' files do not all say
     online = QNetwork(header.architecture)
     networks.load_arrays(online, weights.tensors)
-    provenance = Provenance(
-        settings,
-        header.architecture,
-        online.sequence_steps,
-        step,
-        False,
-        assumed,
-        knows_step=step == header.step,
+    agent = _agent(settings, online)
+    provenance = _provenance(settings, agent, step, [f"online.{name}" for name in weights.tensors])._replace(
+        assumed_settings=assumed, knows_step=step == header.step
     )
-    return Copy(provenance, _agent(settings, online), header.protocol, None, {})
+    return Copy(provenance, agent, header.protocol, None, {})
+
+
+def _provenance(settings: Settings, agent: Agent, step: int, read: Collection[str]) -> Provenance:
+    made_up = frozenset(name.partition(".")[0] for name in agent.state_dict() if name not in read)
+    return Provenance(settings, agent.online.architecture, agent.online.sequence_steps, step, made_up)
 
 
 def _agent(settings: Settings, online: QNetwork) -> Agent:

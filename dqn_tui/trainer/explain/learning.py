@@ -60,7 +60,7 @@ def learn(copy: Copy, position: int, seed: int) -> Update:
     online, head, rng = agent.online, agent.online.head, Stream.SAMPLING.generator(seed)
     learning_steps = max(0, step - settings.warmup_steps)
     progress = torch.tensor(min(1.0, learning_steps / max(1, settings.steps - settings.warmup_steps)))
-    trials = 0 if copy.provenance.from_checkpoint else _settle_optimiser(agent, learning_steps, rng)
+    trials = _settle_optimiser(agent, learning_steps, rng) if "optimiser" in copy.provenance.made_up else 0
 
     priorities = agent.replay.state().get("priorities")
     draws = _draws(agent, position, priorities, rng)
@@ -145,9 +145,10 @@ def _settle_optimiser(agent: Agent, learning_steps: int, rng: np.random.Generato
         for square, gradient in zip(squares, gradients, strict=True):
             square.addcmul_(gradient, gradient, value=1 / trials)
 
+    state = {name: tensor.clone() for name, tensor in agent.online.state_dict().items()}
     with _shadowed(agent.optimiser, "descend", measure):
         agent.update_each(*agent.replay.at(draw(rng, trials, settings.batch_size)))
-    agent.online.load_state_dict(agent.target.state_dict())  # a pass in training mode may move buffers
+    agent.online.load_state_dict(state)  # a pass in training mode may move buffers
     agent.optimiser.step_count.fill_(learning_steps // settings.update_period_steps)
     agent.loss_sum.zero_()
     return trials

@@ -22,7 +22,7 @@ from dqn_tui.trainer.explain import layers
 from dqn_tui.trainer.explain.copying import Copy
 from dqn_tui.trainer.explain.records import Play, Screens
 
-# The transition is the best rewarded before the late step. Play may stop at the early one, if any was rewarded.
+# The transition is the best rewarded before the late step. Once any is, play may stop at the early step.
 EARLY_STEPS, LATE_STEPS = 100, 250
 OWN_REPLAY_STEPS = 400  # that are played when the run's replay is not there
 
@@ -114,8 +114,8 @@ def _moments(copy: Copy, emulator: Emulator, entropy: tuple[int, ...]) -> list[_
         offered = rng.random(q_values.shape, np.float32) if provenance.warming_up else q_values
         chosen, random = agent.explorer.choose(offered, provenance.step, new_games, rng)
         actions = emulator.overruled(chosen)
-        by_chance = bool(random[0]) or provenance.warming_up
-        moments.append(_Moment(now, row, scalars, hidden_state, q_values, actions, by_chance))
+        by_chance = (random[0] or provenance.warming_up) and actions[0] == chosen[0]
+        moments.append(_Moment(now, row, scalars, hidden_state, q_values, actions, bool(by_chance)))
 
         rewarded += [t] if now.rewards[0] else []
         if copy.rows and t >= EARLY_STEPS and rewarded and t >= rewarded[-1] + _reach(copy):
@@ -159,13 +159,14 @@ def _fill_replay(copy: Copy, played: list[Rows], followed: int) -> int:
 
     if copy.rows:
         add(copy.rows)
+    if copy.rows and copy.priorities:
         replay.load({name: torch.from_numpy(array) for name, array in copy.priorities.items()})
     add(own)
     return int(replay.size) - int(np.count_nonzero(own.lengths[followed - start :]))
 
 
 def _widened[T: np.generic](field: NDArray[T], games: int) -> NDArray[T]:
-    """One game's [R, 1, ...] as the first of several. The others have length 0, so they hold no transition."""
+    """One game's [R, 1, ...] as the first of several. The others have length 0, and so no transitions."""
     wide = np.zeros((len(field), games, *field.shape[2:]), field.dtype)
     wide[:, :1] = field
     return wide

@@ -19,10 +19,12 @@ class Provenance(NamedTuple):
     architecture: Architecture
     sequence_steps: int  # 0 unless the network is recurrent
     step: int
-    from_checkpoint: bool  # so the target network, the optimiser and the parts' states are the run's
-    assumed_settings: bool  # they are a preset's, and not those that the agent was trained with
+    # Those of `target`, `optimiser`, `explorer` and `reward` that have a state, which was not there to read.
+    made_up: frozenset[str]
+    from_checkpoint: bool = False
     stored_transitions: int = 0  # in the run's replay
     read_transitions: int = 0  # the newest of those; with none, the replay is only what is played here
+    assumed_settings: bool = False  # they are a preset's, and maybe not those that it was trained with
     knows_step: bool = True  # if not, `step` is the last of the preset's schedule
 
     @property

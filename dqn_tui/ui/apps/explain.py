@@ -3,6 +3,7 @@
 from dqn_tui.ui import look
 from dqn_tui.ui.pages.explain import ExplainPage
 from dqn_tui.ui.panels.bars import Heading, News
+from dqn_tui.ui.panels.dialog import Table
 from dqn_tui.ui.panels.game import Mode
 from dqn_tui.ui.slides.deck import NAMES, Deck
 from dqn_tui.ui.viewer import Viewer
@@ -25,6 +26,13 @@ class Explain(Viewer):
     def news(self) -> News:
         slide = self._deck.slide(self._slides.index)
         return News(caveat=slide.note if slide else "")
+
+    def modes(self) -> list[Mode]:
+        """What the network sees has pages of its own."""
+        return [mode for mode in super().modes() if mode != "network"]
+
+    def help_keys(self) -> Table:
+        return (*self.page.keys, ("r", "another way to draw the pictures"))
 
     def tick(self) -> None:
         if not self.leaving and self._deck.update.done() and self._deck.update.exception():

@@ -1,6 +1,5 @@
 """The explanation on the screen. A small terminal shows a page's figures one by one, and a large one all."""
 
-import itertools
 from collections.abc import Sequence
 from functools import partial
 
@@ -21,6 +20,14 @@ _LARGE_WIDTH, _LARGE_HEIGHT = 136, 35  # of the body
 _MOST_FIGURES = 5
 _WORDS_WIDTH, _OUTLINE_WIDTH = 40, 46
 _FORWARD, _BACK = ("right", "space", "enter", "l"), ("left", "backspace", "h")
+_SYMBOLS = {
+    "x, φ": "a screen; the state, which is the last few",
+    "a, r, φ′": "the action, its reward, and the next state",
+    "θ, θ⁻": "the network's weights, and their frozen copy",
+    "Q": "the discounted reward that is expected of an action",
+    "γ, ε": "the discount, and the chance of a random action",
+    "D, y, δ": "the replay memory, the target, and the TD error",
+}
 
 
 class _Waiting(Panel):
@@ -36,15 +43,6 @@ class ExplainPage(Page):
         ("←", "the one before"),
         ("0 to 9", "go to a page; page up and page down turn one"),
         ("↑ ↓", "scroll the words"),
-    )
-    terms = (
-        ("x, phi", "a screen; the state, which is the last few"),
-        ("a, r, phi'", "the action, its reward, and the next state"),
-        ("theta, theta-", "the network's weights, and their frozen copy"),
-        ("Q", "the discounted reward that an action is expected to bring"),
-        ("gamma, eps", "the discount, and the chance of a random action"),
-        ("D", "the replay memory"),
-        ("y, delta", "the target, and the prediction's error"),
     )
 
     def __init__(self, pages: Deck) -> None:
@@ -88,32 +86,33 @@ class ExplainPage(Page):
             top, rest = body.split_horizontal(rows + 2 if self._large else max(4, rows))
             areas = {self._reasons: top.shrink((1, 0, 1, 0)) if self._large else top}
             if self._large:
-                figures, words = rest.split_horizontal(-max(13, rest.height * 3 // 8))
+                figures, words = rest.split_horizontal(-max(13, rest.height // 3))
                 words, areas[self._outline] = words.split_vertical(-_OUTLINE_WIDTH)
                 areas[self._numbers], areas[self._remarks] = words.split_vertical(
-                    max(_WORDS_WIDTH, words.width * 2 // 5)
+                    max(_WORDS_WIDTH, words.width * 3 // 8)
                 )
             else:
                 figures, areas[self._numbers] = rest.split_vertical(-max(_WORDS_WIDTH, rest.width * 2 // 5))
             shown = self._on_show()
-            shares = [0, *itertools.accumulate(figure.share for figure, _ in shown)]
-            edges = itertools.pairwise(round(figures.width * share / shares[-1]) for share in shares)
-            for (_, panel), (left, right) in zip(shown, edges, strict=True):
-                areas[panel] = Region(left, figures.y, right - left, figures.height)
+            unit = figures.width / sum(figure.share for figure, _ in shown)
+            for figure, panel in shown[:-1]:  # equal shares get equal widths, so that pictures compare
+                areas[panel], figures = figures.split_vertical(int(unit * figure.share))
+            areas[shown[-1][1]] = figures
         return [areas.get(panel, Region()) for panel in self.panels]
 
     def draw(self, mode: Mode, now: float) -> None:
         slide, pen = self.deck.slide(self.index), self._pen
+        self.terms = tuple((pen.spell(symbols), meaning) for symbols, meaning in _SYMBOLS.items())
         if self._waiting.area or not slide:
             self._waiting.draw()
             return
         self._reasons.draw(slide, pen)
         if self._large:
-            self._numbers.draw("The numbers", slide, (deck.arithmetic,), pen, self._scroll)
+            self._numbers.draw("Numbers", slide, (deck.arithmetic,), pen, self._scroll)
             self._remarks.draw("In words", slide, (deck.remarks,), pen, self._scroll)
             self._outline.draw(self._outlines[self.index], "", pen)
         else:
-            self._numbers.draw("The numbers", slide, (deck.arithmetic, deck.remarks), pen, self._scroll)
+            self._numbers.draw("Numbers", slide, (deck.arithmetic, deck.remarks), pen, self._scroll)
         figures = self._figures()
         for figure, panel in self._on_show():
             count = "" if self._large or len(figures) == 1 else f"{figures.index(figure) + 1}/{len(figures)}"

@@ -42,7 +42,12 @@ class WordsPanel(Panel):
         scroll = min(scroll, self.most_scroll)
         more = "↓ more" if scroll < self.most_scroll else "↑ back" if scroll else ""
         caption = [Segment(pen.spell(more), look.BLUE + look.STRONG)] if more else None
-        self.show(title, [], [[_MARGIN, *line] for line in lines[scroll:]], caption)
+        self.show(
+            title,
+            [[Segment(slide.code, look.QUIET)]] if deck.arithmetic in writers else [],
+            [[_MARGIN, *line] for line in lines[scroll:]],
+            caption,
+        )
 
 
 class FigurePanel(Panel):
@@ -60,7 +65,8 @@ class ScreenPanel(GamePanel):
     _shown_figure: tuple[Figure, str, Pen] | None = None
 
     def draw_figure(self, figure: Figure, count: str, pen: Pen, mode: Mode) -> None:
-        assert isinstance(screen := figure.content, np.ndarray)
+        screen = figure.content
+        assert isinstance(screen, np.ndarray)
         if self._shown_figure != (figure, count, pen):
             self._shown_figure, self.last_call = (figure, count, pen), None
             pixels = screen.tobytes()
@@ -75,7 +81,7 @@ class ScreenPanel(GamePanel):
                 lives=0,
                 length=0,
             )
-        self.draw(self._view, "network" if screen.ndim == 2 else "blocks" if mode == "network" else mode)
+        self.draw(self._view, "network" if screen.ndim == 2 else mode)
 
     def show(
         self,

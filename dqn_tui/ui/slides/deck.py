@@ -10,10 +10,10 @@ from dqn_tui.text import units
 from dqn_tui.trainer.explain.records import Play, Provenance, Update
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Line
-from dqn_tui.ui.slides import acting, learning, sampling, seeing
+from dqn_tui.ui.slides import acting, error, sampling, seeing, step, target
 from dqn_tui.ui.slides.pen import Pen
 from dqn_tui.ui.slides.plots import MARKED
-from dqn_tui.ui.slides.slide import Entry, Figure, Slide
+from dqn_tui.ui.slides.slide import Entry, Figure, Slide, reason
 
 # Each page, and its line of the paper's Algorithm 1.
 OUTLINE = {
@@ -40,60 +40,54 @@ def outline(current: int, pen: Pen, width: int, height: int) -> list[Line]:
     return lines
 
 
-def _start(agent: Provenance, play: Play) -> Slide:
+def _start(aside: str, agent: Provenance, play: Play) -> Slide:
+    def state(part: str) -> str:
+        return "made up" if part in agent.made_up else "its own"
+
     settings = agent.settings
+    whole = agent.read_transitions == agent.stored_transitions
+    replay = "its own" if whole else f"its newest {units.count(agent.read_transitions)}"
     found = {
-        "settings": "a preset's" if agent.assumed_settings else "its own",
-        "frozen network": "its own" if agent.from_checkpoint else "a new copy",
-        "optimiser": "its own" if agent.from_checkpoint else "new",
-        "replay": f"its last {units.count(agent.read_transitions)}"
-        if agent.read_transitions
-        else "played now",
+        "checkpoint" if agent.from_checkpoint else "weights": f"step {agent.step:,}"
+        if agent.knows_step
+        else "its own",
+        "settings": f"assumed: {settings.preset}" if agent.assumed_settings else "its own",
+        "frozen network": state("target") if settings.target_network else "none",
+        "optimiser": state("optimiser"),
+        "replay": "none" if not settings.replay else replay if agent.read_transitions else "made up",
     }
-    if not settings.target_network:
-        del found["frozen network"]
     remarks = [
-        "It has just played, and we follow one step of that game. All this is on a copy: nothing is saved."
+        "The agent has just played, and we follow one step of that game. It is a copy, so nothing is saved."
     ]
     if agent.assumed_settings and settings.preset != "nature":
         remarks.append("For the paper's own update, add --preset nature.")
-    if not agent.from_checkpoint:
-        note = "Only weights were read, so some parts are made up. Their pages say so."
-    else:
-        note = (
-            ""
-            if agent.read_transitions
-            else "The checkpoint has no replay to read, so a small one was played."
-        )
+    made_up = "Some parts were not there to read. Their pages say what was made up."
     return Slide(
-        why="DQN learns what each action is worth by playing, remembering, and correcting its guesses one small update at a time.",
-        without="Plain Q-learning with a deep network is unstable, and most of the pieces that follow are there to steady it.",
-        formula="One real update",
-        entries=[
-            Entry("", "weights", f"of step {units.count(agent.step)}" if agent.knows_step else "its own"),
-            Entry("", "preset", settings.preset),
-            *(Entry("", *pair) for pair in found.items()),
-        ],
-        remarks=remarks,
+        reason("start"),
+        code="dqn/loop.py",
+        formula="One real update, made with:",
+        entries=[Entry("", *pair) for pair in found.items()],
+        remarks=[*filter(None, [aside]), *remarks],
         figures=[
             Figure(settings.game, play.frames, f"step {play.game_step:,} of the game"),
-            Figure(
-                f"After {play.action_names[play.action]}", play.next_frames, "one step later", only="large"
-            ),
+            Figure(f"After {play.action_names[play.action]}", play.next_frames, "a step later", only="large"),
             Figure("The paper's loop", partial(outline, 0), "a digit goes to its page", only="small"),
         ],
-        note=note,
+        note=made_up if agent.made_up or "made up" in found.values() else "",
     )
 
 
 class Deck:
     """The pages on learning wait for the update, which a large network takes some seconds over."""
 
-    def __init__(self, source: str, agent: Provenance, play: Play, update: Future[Update]) -> None:
+    def __init__(
+        self, source: str, agent: Provenance, play: Play, update: Future[Update], aside: str = ""
+    ) -> None:
+        """`source` is what the agent is called, and `aside` is said on the first page."""
         self.source, self.agent, self.update = source, agent, update
-        on_play = (_start, seeing.screen, seeing.stack, seeing.layers, acting.action, acting.reward)
-        self._slides = [make(agent, play) for make in on_play]
-        on_learning = (sampling.replay, learning.target, learning.error, learning.step)
+        on_play = (seeing.screen, seeing.stack, seeing.layers, acting.action, acting.reward)
+        self._slides = [_start(aside, agent, play), *(make(agent, play) for make in on_play)]
+        on_learning = (sampling.replay, target.target, error.error, step.step)
         self._waiting: list[Callable[[Update], Slide]] = [partial(make, agent, play) for make in on_learning]
 
     def slide(self, index: int) -> Slide | None:
@@ -105,8 +99,8 @@ class Deck:
 
 def reasons(slide: Slide, pen: Pen, width: int) -> list[Line]:
     return [
-        *pen.labelled(Segment("Why      ", look.GREEN + look.STRONG), slide.why, width),
-        *pen.labelled(Segment("Without  ", look.ORANGE + look.STRONG), slide.without, width),
+        *pen.labelled(Segment("Why         ", look.GREEN + look.STRONG), slide.reason.why, width),
+        *pen.labelled(Segment("Without it  ", look.ORANGE + look.STRONG), slide.reason.without, width),
     ]
 
 

@@ -33,7 +33,8 @@ _GLOW = np.array(
     np.uint8,
 )
 _GLOW_CHARACTERS = " .:+*#%@"
-_FEWEST_MAPS, _FEWEST_SCREENS = 6, 6
+_FEWEST = 6  # of maps or screens, which are made smaller until this many fit
+_LEGIBLE_ROWS = 9  # of a screen
 _VISIBLE_CHANGE = 8  # of a pixel, out of 255
 
 
@@ -90,12 +91,16 @@ def _glow(activations: Floats) -> NDArray[np.intp]:
 def feature_maps(maps: Floats, pen: Pen, width: int, height: int) -> list[Line]:
     """Of [channels, height, width], as many as fit: the most varied, as large as leaves room for a few."""
 
-    def grid(side: int) -> tuple[int, int]:
-        return (2 * height + 2) // (side + 2 - side % 2), (width + 1) // (side + 1)
+    def gap_below(side: int) -> int:
+        """Each map starts a new row of cells. Plain characters cannot leave half of one empty."""
+        return 2 + side % 2 if pen.plain else 2 - side % 2
 
-    native, wanted = max(maps.shape[1:]), min(len(maps), _FEWEST_MAPS)
+    def grid(side: int) -> tuple[int, int]:
+        return (2 * height + gap_below(side)) // (side + gap_below(side)), (width + 1) // (side + 1)
+
+    native, wanted = max(maps.shape[1:]), min(len(maps), _FEWEST)
     side = next((side for side in range(native, 1, -1) if math.prod(grid(side)) >= wanted), 1)
-    (rows, columns), gap = grid(side), 2 - side % 2
+    (rows, columns), gap = grid(side), gap_below(side)
     varied = np.argsort(-maps.clip(min=0).std((1, 2)), kind="stable")[: rows * columns]
     tiles = np.zeros((math.ceil(len(varied) / columns) * columns, side + gap, side + 1), np.intp)
     tiles[: len(varied), :side, :side] = _pooled(np.stack([_glow(maps[i]) for i in varied]), side, side)
@@ -118,8 +123,10 @@ def thumbnails(screens: Screens, labels: Sequence[str], pen: Pen, width: int, he
     def grid(rows: int) -> tuple[int, int]:
         return height // (rows + 1), (width + 1) // (2 * rows + 1)
 
-    wanted = min(len(screens), _FEWEST_SCREENS)
-    rows = next((rows for rows in range(height, 1, -1) if math.prod(grid(rows)) >= wanted), 1)
+    wanted = min(len(screens), _FEWEST)
+    rows = next(
+        (rows for rows in range(height, _LEGIBLE_ROWS, -1) if math.prod(grid(rows)) >= wanted), _LEGIBLE_ROWS
+    )
     down, across = grid(rows)
     lines: list[Line] = []
     for indices in itertools.batched(range(min(len(screens), down * across)), across, strict=False):

@@ -33,8 +33,8 @@ class Bars(msgspec.Struct, frozen=True):
         count, room = len(self.names), height - bool(self.heading)
         ranked = sorted(range(count), key=lambda index: (index != self.marked, -self.values[index]))
         shown = sorted(ranked if count <= room else ranked[: room - 1])
-        words = [pen.spell(each) for each in self.words]
-        name_width, word_width = max(map(len, self.names)), max(map(len, words))
+        names, words = ([pen.spell(each) for each in texts] for texts in (self.names, self.words))
+        name_width, word_width = max(map(len, names)), max(map(len, words))
         name_width = min(name_width, width - word_width - 4)
         bar_width = width - name_width - word_width - 5
         shares = series.shares([*self.values, *([0] if self.from_zero else [])])
@@ -42,7 +42,7 @@ class Bars(msgspec.Struct, frozen=True):
         for index in shown:
             marked, filled = index == self.marked, max(1, round(shares[index] * bar_width))
             bar = (("#" if pen.plain else "━") * filled).ljust(bar_width) if bar_width >= _LEAST_BAR else ""
-            name = f" {'>' if marked else ' '}{self.names[index][:name_width]:{name_width}} "
+            name = f" {'>' if marked else ' '}{names[index][:name_width]:{name_width}} "
             lines += [[]] if lines and 2 * count <= room else []
             lines.append(
                 [
@@ -66,6 +66,7 @@ class Columns(msgspec.Struct, frozen=True):
     heading: str = ""
     levels: Sequence[float] = ()  # are drawn as dashed lines, if the values come near
     span: Sequence[float] = ()  # values that the y axis is to cover too
+    least_margin: int = 0  # for the y axis, so that two plots line up
     style: Style = look.BLUE
     style_below: Style = look.BLUE
 
@@ -79,6 +80,7 @@ class Columns(msgspec.Struct, frozen=True):
         unit = max(high / max(1, above), -low / max(1, rows - above))  # of one row
 
         def row_of(value: float) -> int:
+            """That in which its column ends."""
             return (
                 above - math.ceil(value / unit - 1e-9)
                 if value > 0
@@ -86,7 +88,7 @@ class Columns(msgspec.Struct, frozen=True):
             )
 
         ticks = {row_of(value): units.brief(value) for value in (0, high, low, *levels) if above or value}
-        margin = max(map(len, ticks.values())) + 2
+        margin = max(self.least_margin, max(map(len, ticks.values())) + 2)
         indices = self._indices(values, width - margin - 1)
         lines: list[Line] = [[Segment(" " + pen.spell(self.heading), self.style)]] if self.heading else []
         for y in range(rows):
@@ -150,4 +152,5 @@ class Stacked(msgspec.Struct, frozen=True):
     bottom: Columns
 
     def __call__(self, pen: Pen, width: int, height: int) -> list[Line]:
-        return [*self.top(pen, width, height // 2), *self.bottom(pen, width, height - height // 2)]
+        top, bottom = (msgspec.structs.replace(plot, least_margin=7) for plot in (self.top, self.bottom))
+        return [*top(pen, width, height // 2), *bottom(pen, width, height - height // 2)]

@@ -23,6 +23,7 @@ def _lines(pages: Deck, pen: Pen) -> Iterator[Line]:
         yield from deck.reasons(slide, pen, _WIDTH)
         yield from ([], *deck.arithmetic(slide, pen, _ARITHMETIC_WIDTH))
         yield from deck.remarks(slide, pen, _WIDTH)
+        yield from ([], *pen.paragraph(f"The code: {slide.code}", _WIDTH))
         yield from ([], *pen.paragraph(slide.note, _WIDTH)) if slide.note else ()
         for figure in slide.figures:
             if figure.only != "large":

@@ -13,112 +13,95 @@ from dqn_tui.ui.canvas import Line
 from dqn_tui.ui.slides import pictures
 from dqn_tui.ui.slides.pen import Pen
 from dqn_tui.ui.slides.plots import MARKED, Columns
-from dqn_tui.ui.slides.slide import Entry, Figure, Slide, number
+from dqn_tui.ui.slides.slide import Entry, Figure, Slide, number, reason
 
 _STRIP_ROWS = 3
 _AGE_ENDS = ("oldest", "newest")
 
 
-def ablation(game: str, column: int, what: str) -> str:
+def ablation(game: str, column: int, piece: str) -> str:
     """The paper's scores with and without a piece, on this game if it has that."""
     game = game if game in scores.ablation() else "Breakout"
     full, ablated = (units.score(scores.ablation()[game][i]) for i in (0, column))
-    return f"In the paper's ablation, {game} scored {full} with {what} and {ablated} without."
+    return f"In the paper's ablation, {game} scored {full} with {piece} and {ablated} without."
 
 
-def _ages(batch: Minibatch) -> list[int]:
-    return list(batch.replay_size - 1 - batch.positions)
-
-
-def _samples(
-    batch: Minibatch, names: tuple[str, ...], symbol: str, pen: Pen, width: int, height: int
-) -> list[Line]:
+def _samples(batch: Minibatch, rows: list[list[str]], pen: Pen, width: int, height: int) -> list[Line]:
     """Where in the replay they lie, above a table of the first few."""
     drawn = np.bincount(batch.positions, minlength=batch.replay_size).clip(max=1)
-    strip = Columns(drawn, _AGE_ENDS, int(batch.positions[0]))(pen, width, _STRIP_ROWS)
-    strip = [[Segment(" " * len(line[0].text), look.TEXT), *line[1:]] for line in strip]  # no y axis
-    rows = [("age", "a", symbol, "w" if batch.priorities is not None else "")]
-    for i, age in enumerate(_ages(batch)[: height - _STRIP_ROWS - 2]):
-        weight = "" if batch.priorities is None else f"{batch.weights[i]:.2f}"
-        rows.append((f"{age:,}", names[batch.actions[i]], f"{batch.returns[i]:.2f}", weight))
-    styles = (look.QUIET, MARKED, *[look.TEXT] * len(rows))
+    strip = Columns(drawn, _AGE_ENDS, int(batch.positions[0]))(pen, width + 2, _STRIP_ROWS)
+    heading, ours, *others = units.table(rows[: height - _STRIP_ROWS - 1], "><>>")
     table = [
-        [Segment(f" {'>' if style is MARKED else ' '}{text}", style)]
-        for text, style in zip(units.table(rows, "><>>"), styles, strict=False)
+        (f"  {heading}", look.QUIET),
+        (f" >{ours}", MARKED),
+        *((f"  {row}", look.TEXT) for row in others),
     ]
-    return [*strip, [], *table]
+    without_axis = [[Segment(" ", look.TEXT), *[*Segment.divide(line, [3, width + 2])][1]] for line in strip]
+    return [*without_axis, [], *([Segment(*row)] for row in table)]
+
+
+def _figures(agent: Provenance, play: Play, batch: Minibatch) -> list[Figure]:
+    ages, weighted = batch.replay_size - 1 - batch.positions, batch.priorities is not None
+    rows = [["age", "a", "R" if agent.settings.return_steps > 1 else "r", "w" if weighted else ""]]
+    for age, action, earned, weight in zip(ages, batch.actions, batch.returns, batch.weights, strict=True):
+        rows.append(
+            [f"{age:,}", play.action_names[action], f"{earned:.2f}", f"{weight:.2f}" if weighted else ""]
+        )
+    labels = ["ours", *(f"age {units.count(age)}" for age in ages[1:])]
+    figures = [
+        Figure("The samples", partial(_samples, batch, rows), "age is in transitions"),
+        Figure(
+            "Their screens", partial(pictures.thumbnails, batch.screens, labels), "the first few", share=2
+        ),
+    ]
+    if batch.priorities is not None and agent.read_transitions:
+        plot = Columns(batch.priorities, _AGE_ENDS, int(batch.positions[0]))
+        figures.append(Figure("The priorities p", plot, "the highest of each stretch"))
+    return figures
 
 
 def _note(agent: Provenance, batch: Minibatch) -> str:
     if not agent.read_transitions:
-        equal = "" if batch.priorities is None else ", of equal priority"
-        return f"Made up: a replay of {batch.replay_size:,} transitions that were played just now{equal}."
-    if agent.settings.replay and agent.read_transitions < agent.stored_transitions:
-        read, stored = units.count(agent.read_transitions), units.count(agent.stored_transitions)
-        return (
-            f"Only the newest {read} of the run's {stored} transitions were read." if read != stored else ""
-        )
+        equal = "" if batch.priorities is None else ", all of one priority"
+        return f"Made up: a replay of {batch.replay_size:,} transitions, played just now{equal}."
+    if agent.read_transitions < agent.stored_transitions:
+        read, stored = agent.read_transitions, agent.stored_transitions
+        return f"Only the newest {read:,} of the run's {stored:,} transitions were read."
     return ""
 
 
 def replay(agent: Provenance, play: Play, update: Update) -> Slide:
     settings, batch = agent.settings, update.minibatch
-    why = "Each transition goes into a memory D, and each update learns from a few drawn at random from all of it."
-    without = (
-        "Steps in a row are nearly alike, so the network would fit the last few seconds and forget the rest."
-    )
-    formula, remarks = (
-        "P(j) = 1 / size of D",
-        ["Ours was put first, so that we can follow it. The others were drawn."],
-    )
+    kind, formula = "uniform", "P(j) = 1 / size of D"
+    remarks = ["Ours was put first, so that we can follow it. The others were drawn."]
     entries = [
         Entry("N", "most that D holds", f"{settings.replay_capacity:,}"),
-        Entry("D", "drawn from here", f"{batch.replay_size:,}"),
+        Entry("D", "holds here", f"{batch.replay_size:,}"),
         Entry("", "steps between updates", f"{settings.update_period_steps:,}"),
     ]
-    symbol = "R" if settings.return_steps > 1 else "r"
-    labels = [f"age {units.count(age)}" for age in _ages(batch)]
-    figures = [
-        Figure(
-            "Samples from D", partial(_samples, batch, play.action_names, symbol), "age is in transitions"
-        ),
-        Figure(
-            "The minibatch",
-            partial(pictures.thumbnails, batch.screens, ["ours", *labels[1:]]),
-            "the first few",
-            share=1.8,
-        ),
-    ]
+    if steps := agent.sequence_steps:
+        remarks.append(
+            f"A sample is {steps} steps in a row, learned from a hidden state of zero. Ours leads its own."
+        )
     if not settings.replay:
-        why = "This is the ablation without a replay: each update learns from the newest steps, once and in order."
-        without = "With no memory to draw from, the network fits the last few seconds and forgets the rest."
-        formula, entries = "the newest steps, in order", entries[2:]
-        remarks = [
-            "Here they are ours and those after it. The trainer's come from the games that it plays side by side."
-        ]
-        remarks = remarks if settings.envs > 1 else ["Here they are ours and those after it."]
+        kind, formula, entries = "none", "the newest steps, in order", entries[2:]
+        remarks = ["Here they are ours and those after it."]
+        if settings.envs > 1:
+            remarks.append(f"The trainer's are from its {settings.envs} games, which go side by side.")
     elif batch.priorities is not None:
-        why = "Each transition goes into a memory D, and those whose error was large are drawn from it more often."
-        formula = f"P(j) = p / Σ p, with p = |error|^{settings.priority_exponent:g}"
+        kind, formula = "prioritised", f"P(j) = p / Σ p, p = |error|^{settings.priority_exponent:g}"
         odds = batch.priorities[batch.positions[0]] / batch.priorities.mean()
         entries += [
-            Entry("", "our odds, to the average", f"{odds:.3g}×"),
+            Entry("P", "ours, over the average", f"{odds:.3g}"),
             Entry("w", "weight of our loss", number(batch.weights[0])),
         ]
-        remarks.append(
-            "A new transition has the highest priority so far. A weight w below 1 makes up for being drawn often."
-        )
-        if agent.read_transitions:
-            plot = Columns(batch.priorities, _AGE_ENDS, int(batch.positions[0]))
-            figures.append(Figure("Priorities p", plot, "the highest of each stretch"))
-    if steps := agent.sequence_steps:
-        remarks.insert(1, f"A sample is {steps} steps in a row, learned from a hidden state of zero.")
+        remarks.append("A new transition gets the highest p so far. A low w makes up for being drawn often.")
     return Slide(
-        why=why,
-        without=without,
+        reason("replay", kind),
+        code="dqn/replay.py",
         formula=formula,
         entries=[*entries, Entry("B", "samples in the minibatch", f"{settings.batch_size:,}", result=True)],
         remarks=[*remarks, ablation(settings.game, 2, "a replay")],
-        figures=figures,
-        note=_note(agent, batch),
+        figures=_figures(agent, play, batch),
+        note=_note(agent, batch) if settings.replay else "",
     )

@@ -4,12 +4,20 @@ from functools import partial
 
 import numpy as np
 
+from dqn_tui.atari.protocol import FRAMES_PER_SECOND
 from dqn_tui.text import units
 from dqn_tui.trainer.explain.records import Layer, Play, Provenance
 from dqn_tui.ui.slides import pictures
-from dqn_tui.ui.slides.slide import Entry, Figure, Slide, number, plural
+from dqn_tui.ui.slides.slide import Entry, Figure, Slide, number, part_file, plural, reason
 
 _MOST_FIGURES = 4
+_DEEP_NETWORKS = {
+    "nature": [],
+    "impala": [
+        "A stage is a convolution, a pooling and two residual blocks. The features are the last, pooled."
+    ],
+    "recurrent": ["The LSTM's output depends on this screen, and on all before it in the game."],
+}
 
 
 def _some(count: int) -> list[int]:
@@ -19,84 +27,59 @@ def _some(count: int) -> list[int]:
 
 def screen(agent: Provenance, play: Play) -> Slide:
     skip, (_, height, width, _) = agent.settings.frame_skip, play.frames.shape
-    differing = int((play.frames[0] != play.frames[1]).any(2).sum())
+    pooled, differing = skip > 1, int((play.frames[0] != play.frames[1]).any(2).sum())
     frames = [
         Figure(f"Frame {skip - 1 + i} of {skip}", play.frames[[i, i]], f"{width}×{height}, in colour")
-        for i in range(skip == 1, 2)
+        for i in ((0, 1) if pooled else (1,))
     ]
-    pooled = skip > 1
+    repeating = ", and its action is repeated in between" if pooled else ""
     return Slide(
-        why="The console's picture is made small and grey"
-        + (", and each pixel takes the brighter of its last two frames." if pooled else "."),
-        without="There would be far more numbers to learn from"
-        + (
-            ", and a sprite that is drawn on every other frame could go unseen."
-            if pooled
-            else ", and little more in them."
-        ),
+        reason("screen", "pooled" if pooled else "single"),
+        code="atari/emulator.py",
         formula="x = resize(max of 2 grey frames)" if pooled else "x = resize(grey frame)",
         entries=[
             Entry("t", "step of this game", f"{play.game_step:,}"),
             Entry("k", "frames in a step", str(skip)),
             Entry("", "numbers in a frame", f"{play.frames[0].size:,}"),
-            *([Entry("", "pixels in which the two differ", f"{differing:,}")] if pooled else []),
+            *([Entry("", "pixels that differ", f"{differing:,}")] if pooled else []),
             Entry("x", "numbers in the screen", f"{play.stack[-1].size:,}", result=True),
         ],
         remarks=[
-            f"The agent chooses {60 / skip:.3g} times a second, and the action is repeated in between."
-            if pooled
-            else "The agent chooses in every frame, so there are no two to compare.",
-            "It is told nothing else: not what a sprite is, nor which one it moves.",
+            f"The agent chooses {FRAMES_PER_SECOND / skip:.3g} times a second{repeating}.",
+            "Nobody tells it what a sprite is, or which one it moves.",
         ],
         figures=[*frames, Figure("The screen x", play.stack[-1], "84×84, in grey")],
     )
 
 
 def stack(agent: Provenance, play: Play) -> Slide:
-    count, skip = len(play.stack), agent.settings.frame_skip
-    figures = [
-        Figure(
-            f"Screen {i + 1} of {count}",
-            play.stack[i],
-            f"{plural(count - 1 - i, 'step')} ago" if i < count - 1 else "now",
-        )
-        for i in _some(count)
-    ]
-    entries = [Entry("m", "screens in the state", str(count))]
+    count = len(play.stack)
+    ages = [f"{plural(age, 'step')} ago" if age else "now" for age in reversed(range(count))]
+    figures = [Figure(f"Screen {i + 1} of {count}", play.stack[i], ages[i]) for i in _some(count)]
+    kind, entries, remarks = "single", [Entry("m", "screens in the state", str(count))], []
     if count > 1:
-        why = f"The state φ is the last {count} screens, so that the network can see which way things are moving."
-        without = "One screen shows where a ball is but not where it is going, and the right action depends on that."
+        kind, remarks = "stacked", ["Anything older is forgotten."]
         figures.append(
-            Figure("What moved", partial(pictures.motion, play.stack), "blue is oldest, red newest")
+            Figure("What moved", partial(pictures.motion, play.stack), "from blue, to red for now")
         )
+        seconds = (count - 1) * agent.settings.frame_skip / FRAMES_PER_SECOND
         entries += [
-            Entry("", "seconds that they span", f"{(count - 1) * skip / 60:.2f}"),
-            Entry("", "pixels that change", f"{int(np.ptp(play.stack, axis=0).astype(bool).sum()):,}"),
+            Entry("", "seconds that they span", f"{seconds:.2f}"),
+            Entry("", "pixels that change", f"{np.count_nonzero(np.ptp(play.stack, axis=0)):,}"),
         ]
-        remarks = ["Anything older is forgotten."]
     elif agent.sequence_steps:
-        why = "This network sees one screen at a time, and carries a hidden state h through the game in place of a stack."
-        without = "One screen shows where a ball is but not where it is going, and the right action depends on that."
-        entries.append(Entry("h", "earlier screens that went into it", f"{play.game_step:,}"))
-        remarks = [
-            "The paper stacks 4 screens. Here the network learns what to remember, and h is cleared with each new game."
-        ]
-    else:
-        why = "The paper stacks 4 screens to show motion, but this agent's state is one screen alone."
-        without = (
-            "So it sees where a ball is but not where it is going, though the right action depends on that."
-        )
-        remarks = []
-    centred = agent.architecture.centred_input
-    scaling = (
-        "The network subtracts the warm-up's mean screen and multiplies by 4/255, so that sprites stand out."
-    )
+        kind, remarks = "recurrent", ["The network learns what to keep in h, which each new game clears."]
+        entries.append(Entry("h", "screens that went into it", f"{play.game_step:,}"))
+    if agent.architecture.centred_input and not agent.warming_up:
+        remarks.append("The network subtracts the warm-up's mean screen, so that sprites stand out.")
+    elif not agent.architecture.centred_input and agent.architecture.network in (*_DEEP_NETWORKS, "linear"):
+        remarks.append("The network divides each pixel by 255.")
     return Slide(
-        why=why,
-        without=without,
+        reason("stack", kind, count=count),
+        code="atari/emulator.py",
         formula=f"φ = the last {count} screens x" if count > 1 else "φ = x",
         entries=[*entries, Entry("φ", "numbers in the state", f"{play.stack.size:,}", result=True)],
-        remarks=[*remarks, scaling if centred else "The network divides each pixel by 255."],
+        remarks=remarks,
         figures=figures,
     )
 
@@ -111,48 +94,32 @@ def _layer_figure(layer: Layer) -> Figure:
         maps = f"the most varied of {len(activations)} maps"
         return Figure(f"{layer.name}: {_shape(layer)}", partial(pictures.feature_maps, activations), maps)
     title, active = f"{layer.name}: {plural(len(activations), 'unit')}", np.mean(activations != 0)
-    return Figure(title, partial(pictures.units, activations), f"{active:.0%} are active")
+    return Figure(title, partial(pictures.units, activations), f"{active:.0%} are not zero")
 
 
 def layers(agent: Provenance, play: Play) -> Slide:
-    network, actions = agent.architecture.network, len(play.action_names)
-    weights = sum(layer.weight_count for layer in play.layers) + play.head_weight_count
-    why = "Convolutions look for the same patterns all over the screen, and later layers combine what they find."
-    without = "A linear model can only add up pixels, so it cannot tell how the ball and the paddle stand to each other."
-    if network == "linear":
-        why = "This is the paper's linear ablation: the pixels go straight to the Q-values, with no layer between."
-        without = "Adding up pixels, it cannot tell how the ball and the paddle stand to each other, as a deep network can."
-    elif network not in ("nature", "recurrent", "impala"):
-        why = f"The network {network}, a plug-in, turns the pixels into features that the head can read values from."
-    remarks = {
-        "impala": [
-            "Each stage is a convolution, a pooling and two residual blocks. The features are its last maps, pooled."
-        ],
-        "recurrent": ["The LSTM's output depends on this screen and on all those before it in the game."],
-    }.get(network, [])
+    network, head, actions = agent.architecture.network, agent.architecture.head, len(play.action_names)
+    kind = "deep" if network in _DEEP_NETWORKS else "linear" if network == "linear" else "plugin"
+    remarks = [*_DEEP_NETWORKS.get(network, [])]
     if len(play.layers) > 1:
         remarks.insert(
             0, "A map is one filter's answer at each place: dark at 0 or below, and bright at its highest."
         )
     if play.dueling:
-        value = (
-            f", here {number(float(play.noiseless_q_values.mean()))},"
-            if agent.architecture.head == "scalar"
-            else ""
-        )
+        value = f", here {number(play.noiseless_q_values.mean())}," if head == "scalar" else ""
         remarks.append(
             f"The head is a dueling one: it adds the state's value{value} to each action's advantage."
         )
-    size = {"iqn": play.outputs_per_action // 2}.get(agent.architecture.head, play.outputs_per_action)
+    size = play.outputs_per_action // 2 if head == "iqn" else play.outputs_per_action  # the rest are its τ
     rows = [(layer.name, _shape(layer), layer.weight_count) for layer in play.layers]
     rows.append(("head", f"{actions}×{size}" if size > 1 else str(actions), play.head_weight_count))
+    rows.append(("θ", "in all", sum(count for _, _, count in rows)))
     return Slide(
-        why=why,
-        without=without,
+        reason("layers", kind, name=network),
+        code=part_file("network", network),
         formula="Q(φ, ·; θ) = head(layers(φ))",
         entries=[
-            *(Entry(name, f"gives {shape}", units.count(count)) for name, shape, count in rows),
-            Entry("θ", "weights in all", units.count(weights), result=True),
+            Entry(name, shape, f"{units.count(count)} weights", name == "θ") for name, shape, count in rows
         ],
         remarks=remarks,
         figures=[_layer_figure(play.layers[i]) for i in _some(len(play.layers))],

@@ -1,15 +1,19 @@
 """What a page of the explanation is made of."""
 
+import tomllib
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import msgspec
 
+from dqn_tui.config import catalogue
 from dqn_tui.trainer.explain.records import Screens
 from dqn_tui.ui.canvas import Line
 from dqn_tui.ui.slides.pen import Pen
 
 type Drawing = Callable[[Pen, int, int], list[Line]]  # given a width and a height
+_REASONS = tomllib.loads(Path(__file__).with_name("reasons.toml").read_text("utf-8"))
 
 
 class Figure(msgspec.Struct, frozen=True, eq=False):
@@ -29,14 +33,29 @@ class Entry(NamedTuple):
     result: bool = False
 
 
-class Slide(msgspec.Struct, frozen=True, eq=False):
+class Reason(NamedTuple):
     why: str  # the piece is there
     without: str  # what goes wrong
+
+
+class Slide(msgspec.Struct, frozen=True, eq=False):
+    reason: Reason
+    code: str  # the file that does this, within dqn_tui
     formula: str
     entries: Sequence[Entry]
     remarks: Sequence[str]
     figures: Sequence[Figure]
     note: str = ""  # what was made up for this page, in one line
+
+
+def reason(page: str, kind: str = "any", **values: object) -> Reason:
+    return Reason._make(_REASONS[page][kind][part].format(**values) for part in Reason._fields)
+
+
+def part_file(kind: str, name: str) -> str:
+    """That of a built-in part. The others are plug-ins."""
+    part = catalogue.BUILT_IN.parts[kind].get(name)
+    return part.file.removeprefix("dqn_tui/") if part else "a plug-in"
 
 
 def number(value: float, signed: bool = False) -> str:
