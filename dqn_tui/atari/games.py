@@ -10,6 +10,14 @@ from dqn_tui.text.errors import UserError, suggestion
 
 # Loading one of these ends the process: the emulator has no single-player mode for them.
 MULTIPLAYER_ONLY = ("combat", "joust", "maze_craze", "warlords")
+# The games that best predict the median over all 57, and the weight of each (Aitchison et al. 2023).
+ATARI_5 = {
+    "BattleZone": 0.3820,
+    "DoubleDunk": 0.0679,
+    "NameThisGame": 0.3108,
+    "Phoenix": 0.1241,
+    "Qbert": 0.0805,
+}
 
 _GYMNASIUM_ID = re.compile(
     r"(?:[\w.]+:)?(?:(?:ale|atari(?:100k)?)[/_-])?"  # the module, and the namespace
@@ -54,6 +62,11 @@ def _letters(text: str) -> str:
     return re.sub(r"[\W_]", "", text.lower())
 
 
+@functools.cache
+def _by_letters() -> dict[str, str]:
+    return {_letters(title): name for name in roms() for title in (name, *_TITLES.get(name, ()))}
+
+
 def _split(typed: str) -> tuple[str, str | None, str | None]:
     """The game's letters, and the variant and version if it was typed as a Gymnasium id."""
     match = _GYMNASIUM_ID.fullmatch(unicodedata.normalize("NFKC", typed).strip().lower())
@@ -73,9 +86,8 @@ def _abbreviated(typed: str) -> list[str]:
 def meant(typed: str) -> str | None:
     """The name of the game that `typed` means, if it means one."""
     letters, _, _ = _split(typed)
-    for name in roms():
-        if letters in map(_letters, (name, *_TITLES.get(name, ()))):
-            return name
+    if name := _by_letters().get(letters):
+        return name
     fitting = _abbreviated(typed)
     return fitting[0] if len(fitting) == 1 else None
 

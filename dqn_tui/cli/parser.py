@@ -18,6 +18,10 @@ COMMANDS = {
     "attach": "open the dashboard on a run or a sweep, live or not",
     "resume": "continue a run, or a sweep, from its last checkpoint",
     "runs": "list runs with their state, step, speed and score",
+    "compare": "lay the curves of runs over each other",
+    "doctor": "say whether a run is working, or check this machine",
+    "fork": "start a new run from another, with some settings changed",
+    "clean": "show what runs take on disk, and free some of it",
     "pause": "pause a live run",
     "unpause": "let a paused run go on",
     "save": "save a checkpoint of a live run, and keep its weights",
@@ -27,9 +31,10 @@ COMMANDS = {
     "play": "play a game yourself, against the paper's scores",
     "record": "write a GIF of an agent playing",
     "embed": "map the states as an agent's last hidden layer sees them",
+    "explain": "walk through one real update, a key at a time",
     "export": "write an agent as one small file of weights",
     "sweep": "train games × seeds × settings, here or on a Ray cluster",
-    "report": "make the paper's tables and figures from a folder of runs",
+    "report": "make tables and figures from runs and sweeps",
     "games": "list the games",
     "bench": "measure how fast this machine trains",
     "help": "show this, or a command's options",
@@ -37,15 +42,39 @@ COMMANDS = {
 # The module that carries each out, where that is not `runs`.
 _FAMILIES = dict.fromkeys(("watch", "play", "record", "embed", "export"), "agents")
 _FAMILIES |= {"eval": "evaluation", "sweep": "sweeps", "report": "report"}
+_FAMILIES |= {command: command for command in ("compare", "doctor", "fork", "clean", "explain")}
+
+
+_USAGE = """dqn-tui                            the home screen, with all your runs
+       dqn-tui [--game] GAME [options]
+       dqn-tui COMMAND [options]"""
+
+
+def _description() -> str:
+    commands = "\n".join(f"  {name:9}{text}" for name, text in COMMANDS.items())
+    return f"{dqn_tui.__doc__}\n\ncommands:\n{commands}"
+
+
+def usage() -> str:
+    """The help, without the settings."""
+    return f"usage: {_USAGE}\n\n{_description()}\n\n`dqn-tui --help` also lists the settings."
+
+
+def _home_options(arguments: Sequence[str]) -> argparse.Namespace | None:
+    """If nothing was given but how to draw."""
+    parser = Parser("train", (), add_help=False)
+    parser.set_defaults(family="home", command="home", display=tuple(arguments))
+    parser.add_render()
+    options, others = parser.parse_known_args(arguments)
+    return None if others else options
 
 
 def _train_parser(code: tuple[Plugin, ...]) -> Parser:
-    commands = "\n".join(f"  {name:9}{text}" for name, text in COMMANDS.items())
     parser = Parser(
         "train",
         code,
-        usage="dqn-tui [--game] GAME [options]\n       dqn-tui COMMAND [options]",
-        description=f"{dqn_tui.__doc__}\n\ncommands:\n{commands}",
+        usage=_USAGE,
+        description=_description(),
         epilog="A step is one decision of the agent: 4 frames. Counts may be typed as 50M, 250k or 1e6.",
     )
     parser.set_defaults(family="runs")
@@ -53,6 +82,8 @@ def _train_parser(code: tuple[Plugin, ...]) -> Parser:
     parser.add_argument(
         "--run-dir", type=path, metavar="DIR", help="where the run is kept (default: in ./runs)"
     )
+    parser.add_argument("--name", metavar="TEXT", help="a label for the run, in lists and charts")
+    parser.add_argument("--from", dest="origin", metavar="AGENT", help="start from these weights")
     parser.add_game()
     parser.add_display()
     parser.add_settings(parser.fields)
@@ -88,6 +119,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if arguments and arguments[0] == "help":
         topic = [word for word in arguments[1:2] if word != "help"]
         arguments = [*topic, *arguments[2:], "--help"]
+    if all(word.startswith("--render") for word in arguments[:1]) and (home := _home_options(arguments)):
+        return home
     command, arguments = _split(arguments)
     if command == "train":
         return _train_parser(code).parse(arguments, COMMANDS)

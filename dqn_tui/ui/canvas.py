@@ -13,6 +13,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from dqn_tui.ui import look
+from dqn_tui.ui.terminal.answers import Graphics
 
 Line = list[Segment]
 _STYLE_BYTES = 26  # about what the terminal is sent for each segment, besides its text
@@ -51,7 +52,7 @@ def on_change[C: Canvas, **P](
 
     @functools.wraps(draw)
     def guarded(canvas: C, /, *args: P.args, **kwargs: P.kwargs) -> bool:
-        call = (draw, canvas.plain, args, kwargs)
+        call = (draw, canvas.plain, canvas.graphics, args, kwargs)
         # A panel that is still being sent is left to finish, or a slow link would never show it whole.
         if canvas.last_call is not None and (canvas.behind or canvas.last_call == call):
             return False
@@ -70,6 +71,7 @@ class Canvas(Widget):
     def __init__(self) -> None:
         super().__init__()
         self.plain = False  # use seven-bit characters only
+        self.graphics: Graphics | None = None  # how the terminal draws pixels, if it does
         self.area = Region()
         self.last_call: object = None
         self._shown: dict[int, Line] = {}
@@ -106,6 +108,13 @@ class Canvas(Widget):
         if y not in self._shown:
             return Strip.blank(self.size.width, look.TEXT)
         return Strip([segment for segment in self._shown[y] if segment.text], self.area.width)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Without Textual's borders, padding and tints, which took a fifth of the dashboard's time."""
+        strips = [self.render_line(y).crop_extend(crop.x, crop.right, look.TEXT) for y in crop.line_range]
+        for each in self.get_line_filters():
+            strips = [strip.apply_filter(each, self.styles.background) for strip in strips]
+        return strips
 
     def fitted(self, line: Line, width: int) -> Line:
         line = fit(line, width)
