@@ -1,6 +1,5 @@
 """Which agents a report lays side by side. Scores under two protocols never are."""
 
-import itertools
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from dqn_tui.report import statistics
 from dqn_tui.report.statistics import Estimate
 from dqn_tui.report.study import Study, Variant
 
-ALL_PAIRS_UP_TO = 5  # agents; more are each compared only with the first
+ALL_PAIRS_UP_TO = 5  # agents; more are each compared only with the first that shares a game
 
 
 class Improvement(NamedTuple):
@@ -32,13 +31,14 @@ def comparable(study: Study) -> list[list[Variant]]:
 
 def improvements(study: Study) -> list[Improvement]:
     groups, found = defaultdict(list), []
-    for variant in filter(Variant.scores, study.variants):
-        groups[variant.protocol.name or variant.protocol].append(variant)
-    for variants in groups.values():
-        count = None if len(variants) <= ALL_PAIRS_UP_TO else len(variants) - 1
-        for over, agent in itertools.islice(itertools.combinations(variants, 2), count):
-            theirs = over.scores()
-            if ours := {game: seeds for game, seeds in agent.scores().items() if game in theirs}:
+    for variant in study.variants:
+        if played := variant.scores():
+            groups[variant.protocol.name or variant.protocol].append((variant, played))
+    for group in groups.values():
+        for place, (agent, played) in enumerate(group):
+            earlier = [(over, theirs) for over, theirs in group[:place] if played.keys() & theirs.keys()]
+            for over, theirs in earlier if len(group) <= ALL_PAIRS_UP_TO else earlier[:1]:
+                ours = {game: seeds for game, seeds in played.items() if game in theirs}
                 found.append(Improvement(agent, over, list(ours), statistics.improvement(ours, theirs)))
     return found
 

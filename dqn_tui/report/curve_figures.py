@@ -44,7 +44,8 @@ def _curves(study: Study, game: str, kind: Kind) -> list[Curve]:
 
 def _ticks(low: float, high: float, most: int) -> Array:
     """Round numbers, from one at or below `low` to one at or above `high`."""
-    return np.asarray(MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, max(high, low + 1e-3)))
+    span = max(high - low, abs(low) / 10) or 1  # so that a flat curve's labels still differ
+    return np.asarray(MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, low + span))
 
 
 def _split(band: Band, at: float) -> tuple[Band, Band]:

@@ -18,7 +18,7 @@ from dqn_tui.runs import labels, lineage, metrics, trained_settings
 from dqn_tui.runs.directory import Run
 from dqn_tui.text.errors import UserError
 
-_KINDS = {metrics.Episode: "episode", metrics.Train: "train", metrics.Eval: "eval"}
+_KINDS: dict[Any, str] = {metrics.Episode: "episode", metrics.Train: "train", metrics.Eval: "eval"}
 _FIELDS = [name for kind in _KINDS for name in kind.__struct_fields__ if name != "scalars"]
 _OBJECTS = ("scores", "protocol")  # the other fields are numbers
 

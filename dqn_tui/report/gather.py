@@ -140,7 +140,7 @@ def _named(variants: Sequence[Variant]) -> Iterator[Variant]:
     uses = Counter((name, v.finished) for v, names in zip(variants, given, strict=True) for name in names)
     seen: Counter[str] = Counter()
     for variant, names in zip(variants, given, strict=True):
-        if len(names) == 1 and uses[*names, variant.finished] == 1:
+        if len(names) == 1 and uses[min(names), variant.finished] == 1:
             variant = variant._replace(name=min(names))
         seen[variant.label] += 1
         number = seen[variant.label]

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import string
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -36,9 +37,9 @@ def _character(character: str) -> str:
         return _SPECIAL[character]
     if character.isascii() or character in _AS_THEY_ARE:
         return character
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and letter.isalpha() and (accent := _ACCENTS.get("".join(marks))):
-        return f"\\{accent}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", character)
+    if parts[0] in string.ascii_letters and (accent := _ACCENTS.get(parts[1:])):
+        return f"\\{accent}{{{parts[0]}}}"
     if _GREEK.fullmatch(character):
         name = unicodedata.name(character).split()[-1].replace("LAMDA", "LAMBDA")
         return f"$\\{name.lower() if character.islower() else name.title()}$"

@@ -74,7 +74,7 @@ def ranking(study: Study) -> Figure | None:
         return None
     rankings = [dict(tables.ranking(variant)) for variant in variants]
     games = list(dict.fromkeys(game for levels in rankings for game in levels))
-    row = min(0.04 + 0.1 * len(rankings), 0.5, max(0.125, _PAGE_HEIGHT / len(games)))
+    row = min(0.04 + 0.1 * len(rankings), max(0.125, _PAGE_HEIGHT / len(games)))
     body, thickness = max(0.8, row * len(games)), 0.8 / len(rankings)
     mixed = len({variant.protocol.name for variant in variants}) > 1
     labels = [(v, look.with_steps(v) + (f", {v.protocol.name} protocol" if mixed else "")) for v in variants]

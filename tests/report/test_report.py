@@ -220,6 +220,10 @@ def test_improvement_is_over_shared_games_and_never_across_protocols(no_figures)
     make_run(RUNS / "d", "Skiing", 0, sticky_actions=0.25)
     assert "nature --double-q 50M over nature 50M 1 0.75 (0.00 to 1.00)" in report()
     assert [(row["over"], row["probability"]) for row in content("improvement.csv")] == [("nature", "0.75")]
+    for discount in range(4):
+        make_run(RUNS / f"e{discount}", "Skiing", 2, discount=discount / 10)
+    report()
+    assert [row["over"] for row in content("improvement.csv")] == ["nature"] * 5
 
 
 def test_atari5_is_estimated_from_all_five_games_and_the_baselines_of_the_57(no_figures):
