@@ -84,7 +84,8 @@ def ranking(study: Study) -> Figure | None:
         places = [games.index(game) - 0.4 + (index + 0.5) * thickness for game in levels]
         bars = axes.barh(places, list(levels.values()), thickness, color=look.colour(study, variant))
         if thickness * row >= _THINNEST_LABELLED:
-            axes.bar_label(bars, [f"{round(level):,}%" for level in levels.values()], padding=3, fontsize=7)
+            words, paper = [f"{round(level):,}%" for level in levels.values()], {"color": "white", "pad": 0}
+            axes.bar_label(bars, words, padding=3, fontsize=7, bbox=paper)  # which hides the line behind it
     low, high = axes.get_xlim()
     _score_axis(axes, low and low - 15, max(high, 105))
     axes.set_yticks(range(len(games)), games)

@@ -222,7 +222,7 @@ def ablations(study: Study) -> Iterator[Table]:
 
 def _remarks(variant: Variant) -> Iterator[str]:
     if variant.name and not variant.name.startswith(variant.recipe):
-        yield f"{variant.label} is {variant.recipe}."
+        yield f"{variant.label} stands for {variant.recipe}."
     if variant.fork and variant.fork.root:
         first, *others = (Path(r.fork.origin.parent).name for r in variant.results if r.fork)
         more = f" and {len(others):,} more" if others else ""

@@ -207,7 +207,7 @@ def test_an_agent_goes_by_the_name_of_its_runs_only_if_that_tells_it_from_the_ot
     names = [(0.5, "myopic"), (0.5, ""), (0.6, "x"), (0.7, "x"), (0.8, "y"), (0.8, "z")]
     for index, (discount, name) in enumerate(names):
         labels.write(make_run(RUNS / str(index), "Pong", 1, seed=index, discount=discount), name)
-    assert "myopic is nature --discount 0.5." in report()
+    assert "myopic stands for nature --discount 0.5." in report()
     others = [f"nature --discount {discount}" for discount in (0.6, 0.7, 0.8)]
     assert [row["agent"] for row in content("games.csv")] == ["myopic", *others]
 

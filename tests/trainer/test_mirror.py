@@ -5,6 +5,7 @@ import queue
 import shutil
 import struct
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
@@ -12,7 +13,8 @@ import pytest
 from dqn_tui.runs import locks, mirroring
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import State
-from dqn_tui.trainer import mirror
+from dqn_tui.runs.points import Points
+from dqn_tui.trainer import mirror, mirror_process
 from tests import harness
 from tests.harness import assert_refused, call
 from tests.report.made import make_run
@@ -63,8 +65,8 @@ def test_one_id_across_a_kill_and_a_resume_with_no_step_twice():
     trainer.wait()
     harness.wait_for(lambda: not locks.is_held(run.path / "wandb.lock"))
     lost = [row["step"] for row in harness.rows(run, "train")]
-    steps = lost[-1] + 20
-    assert harness.cli("resume", "run", "--steps", steps, "--eval-period-steps", "1M").returncode == 0
+    steps = run.status().step + 20
+    assert harness.cli("resume", "run", "--steps", steps).returncode == 0
     harness.wait_for(lambda: not locks.is_held(run.path / "wandb.lock"))
 
     killed, resumed = map(records, sorted(run.path.glob("wandb/offline-run-*/*.wandb")))
@@ -74,12 +76,17 @@ def test_one_id_across_a_kill_and_a_resume_with_no_step_twice():
         assert {item.key: item.value_json for item in head.config.update}["game"] == '"Breakout"'
         assert found["exit"][0].exit_code == exit_code
         assert found.keys().isdisjoint({"files", "environment", "stats", "output_raw"})
-    *trains, evaluation = logged(resumed)
     assert [row["global_step"] for row in logged(killed)] == lost
     later = [(row["step"], row["loss"]) for row in harness.rows(run, "train") if row["step"] > lost[-1]]
-    assert [(row["global_step"], row.get("train/loss")) for row in trains] == later != []
-    assert evaluation["eval/mean_reward"] == harness.rows(run, "eval")[0]["mean"]
+    assert [(row["global_step"], row.get("train/loss")) for row in logged(resumed)] == later != []
     assert "wandb" not in run.config.read_text()
+
+
+def test_an_evaluation_is_sent_once_even_if_it_ends_after_later_ones():
+    run, remote = make_run(Path("run"), "Pong", 1, steps=500, games=5), mock.Mock()
+    sent = mirror_process._send(Points(run), remote, mirroring.Record("0" * 16, "p", 500, (1, 2, 4, 5)))
+    mirror_process._send(Points(run), remote, sent)
+    remote.log.assert_called_once_with({"global_step": 300, "time/time_elapsed": 3, "eval/mean_reward": 2})
 
 
 def test_a_mirror_that_hangs_holds_up_no_training_and_one_that_dies_is_told_of():
