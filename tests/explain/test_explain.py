@@ -12,12 +12,12 @@ import pytest
 import torch
 
 from dqn_tui.agents import loading
-from dqn_tui.atari.emulator import ColourTwin, Emulator
-from dqn_tui.config import plugins
+from dqn_tui.atari.emulator import Emulator
+from dqn_tui.config import plugins, presets
 from dqn_tui.config.streams import Stream
 from dqn_tui.dqn.layers import without_noise
 from dqn_tui.dqn.replay import Batch
-from dqn_tui.runs import launch
+from dqn_tui.runs import launch, weights
 from dqn_tui.trainer.checkpoint import Checkpoints
 from dqn_tui.trainer.explain import copying, learning, playing
 from dqn_tui.trainer.state import HistoryPosition
@@ -28,13 +28,13 @@ from tests import harness
 from tests.fixtures import stored
 from tests.plugins import examples
 
-_EMULATOR, _TWIN = functools.cache(Emulator), functools.cache(ColourTwin)  # loading a game is slow
+_EMULATOR, _FRAMES = functools.cache(Emulator), playing._frames
 # The settings of each agent, and phrases that its pages must have.
 VARIANTS = {
     "nature": ({}, ["y = r + γ·max Q(φ′, a′; θ⁻)", "RMSProp", "clipped to ±1", "at random from all"]),
     "fast": ({"preset": "fast"}, ["y = R + b + γ⁵·max", "Adam", "held", "our new priority", "mean screen"]),
     "rainbow": ({"preset": "rainbow"}, ["γ³·Q(φ′, a*; θ⁻)", "KL(", "θ + noise", "has new noise"]),
-    "drqn": ({"preset": "drqn"}, ["LSTM", "hidden state h", "10 steps in a row"]),
+    "drqn": ({"preset": "drqn", "sequence_steps": 3}, ["LSTM", "hidden state h", "3 steps in a row"]),
     "btr": ({"preset": "btr"}, ["R + b + γ³·V(φ′; θ⁻)", "quantile", "stages 3", "the same τ"]),
     "curious": ({"preset": "curious"}, ["β·e·l", "y = R + γ⁵·max"]),
     "ablations": (
@@ -56,10 +56,11 @@ VARIANTS = {
 
 @pytest.fixture(autouse=True)
 def _short_game(monkeypatch):
+    """Loading a game is slow, so emulators are shared, and only the test of the frames plays it in colour."""
     for name, steps in (("EARLY_STEPS", 4), ("LATE_STEPS", 8), ("OWN_REPLAY_STEPS", 8)):
         monkeypatch.setattr(playing, name, steps)
     monkeypatch.setattr(playing, "Emulator", _EMULATOR)
-    monkeypatch.setattr(playing, "ColourTwin", _TWIN)
+    monkeypatch.setattr(playing, "_frames", lambda *_: np.zeros((2, 2, 210, 160, 3), np.uint8))
     monkeypatch.setattr(learning, "_TRIAL_TRANSITIONS", 1)
 
 
@@ -75,9 +76,9 @@ def saved_trainer(code=(), steps=36, **changes):
     return loop, run
 
 
-def explained(run, code=()):
+def explained(run):
     """The records, and the minibatch that the update was given."""
-    copy = copying.of_run(run, loading.read(loading.of_run(run), None, code))
+    copy = copying.of_run(run, weights.read(run.latest_weights, header_only=True))
     play, position = playing.play(copy, 0)
     with mock.patch.object(copy.agent, "update_each", wraps=copy.agent.update_each) as spy:
         update = learning.learn(copy, position, 0)
@@ -112,7 +113,7 @@ def test_the_target_the_error_and_the_new_q_values_are_the_trainers(workdir, var
     changes, phrases = VARIANTS[variant]
     code = plugins.read(examples.write(workdir, changes.values()).values()) if variant == "plug-ins" else ()
     loop, run = saved_trainer(code, **changes)
-    provenance, play, update, batch = explained(run, code)
+    provenance, play, update, batch = explained(run)
     trainer, head = loop.agent, loop.agent.online.head
     assert loop.update_count == 2 and not provenance.made_up
     assert provenance.read_transitions == int(trainer.replay.size)
@@ -194,7 +195,9 @@ def test_a_run_of_format_1_is_explained_with_its_own_optimiser_and_replay(workdi
     assert "optimiser its own replay its own" in text and files_of(run) == before
 
 
-def test_the_bundled_agent_is_printed_with_every_page_and_can_learn_the_papers_way(workdir):
+def test_the_bundled_agent_is_printed_with_every_page_and_can_learn_the_papers_way(workdir, monkeypatch):
+    for preset in ("nature", "fast"):
+        monkeypatch.setitem(presets.PRESETS[preset], "batch_size", 2)
     text = prose()
     assert re.findall(r"== \d\. (\w+) ==", text) == list(deck.NAMES)
     assert text.count(" Why ") == text.count(" Without it ") == len(deck.NAMES)
@@ -207,6 +210,7 @@ def test_the_bundled_agent_is_printed_with_every_page_and_can_learn_the_papers_w
 
 def test_the_colour_frames_are_those_of_the_grey_screen(monkeypatch):
     """Late enough in Space Invaders for a reward, and for a frame too many or too few to show."""
+    monkeypatch.setattr(playing, "_frames", _FRAMES)
     monkeypatch.setattr(playing, "LATE_STEPS", 70)
     monkeypatch.setattr(playing, "OWN_REPLAY_STEPS", 70)
     play, _ = playing.play(copying.of_weights(loading.read(loading.find("bundled"), None)), 0)

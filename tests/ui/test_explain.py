@@ -26,6 +26,7 @@ def records(full_actions=False):
     frames, screen = shrink.frames(view.screens), np.frombuffer(view.network_input, np.uint8).reshape(84, 84)
     q, rewards = np.array(view.q_values, np.float32), 5.0 * (np.arange(200) % 30 == 0)
     architecture = Architecture.of(settings, len(q))
+    maps = wave(32, 20, 20) * np.arange(1, 33)[:, None, None]
     agent = Provenance(settings, architecture, 0, 2_000_000, frozenset({"target", "optimiser"}))
     play = Play(
         action_names=view.action_names,
@@ -34,7 +35,7 @@ def records(full_actions=False):
         next_frames=frames,
         score=view.score,
         stack=np.stack([np.roll(screen, -age, 1) for age in (3, 2, 1, 0)]),
-        layers=(Layer("conv1", wave(32, 20, 20), 8224), Layer("dense", wave(512).clip(0), 10**6)),
+        layers=(Layer("conv1", maps, 8224), Layer("dense", wave(512).clip(0), 10**6)),
         head_weight_count=3078,
         outputs_per_action=1,
         dueling=True,

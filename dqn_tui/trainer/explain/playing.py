@@ -56,7 +56,7 @@ def play(copy: Copy, seed: int) -> Played:
         np.array([getattr(moment.row, name)[0, 0] for moment in game[1:]])
         for name in ("rewards", "learning_rewards")
     )
-    t = max(range(min(len(rewards), LATE_STEPS)), key=lambda t: (abs(rewards[t]), t))
+    t = max(range(min(len(rewards), LATE_STEPS)), key=lambda t: (abs(rewards[t]), _motion(game[t].now), t))
     before, after = game[t : t + 2]
     frames, next_frames = _frames(settings.game, protocol, entropy, game[: t + 1])
     with torch.no_grad(), without_noise(online):
@@ -86,6 +86,12 @@ def play(copy: Copy, seed: int) -> Played:
         played_steps=len(moments) - 1,
     )
     return Played(record, _fill_replay(copy, [moment.row for moment in moments], t + 1))
+
+
+def _motion(now: Step) -> int:
+    """The pixels that change within a stack, once that is full."""
+    stack = now.stacks[0]
+    return int(np.count_nonzero(np.ptp(stack, axis=0))) if now.lengths[0] >= len(stack) else 0
 
 
 def _reach(copy: Copy) -> int:

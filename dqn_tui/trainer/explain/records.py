@@ -29,7 +29,7 @@ class Provenance(NamedTuple):
 
     @property
     def warming_up(self) -> bool:
-        return self.step < max(1, self.settings.warmup_steps)
+        return self.step < max(1, self.settings.warmup_steps) and not self.assumed_settings
 
 
 class Layer(NamedTuple):

@@ -49,12 +49,10 @@ def error(agent: Provenance, play: Play, update: Update) -> Slide:
         clipped = f"{np.count_nonzero(np.abs(update.errors) > clip)} of {count:,} are clipped"
         errors = Columns(update.errors, ends, 0, levels=(-clip, clip))
         figures = [Figure("The minibatch's δ", errors, clipped), _clipping(ours, clip)]
-        remarks = [
-            "The transition went better than predicted, so δ pulls Q up."
-            if ours > 0
-            else "The transition went no better than predicted, so δ pulls Q down, if at all.",
-            f"Clipping δ is Huber's loss: δ·δ/2 within ±{clip:g}, and a straight line beyond.",
-        ]
+        remarks = [f"Clipping δ is Huber's loss: δ·δ/2 within ±{clip:g}, and a straight line beyond."]
+        if ours:
+            went, way = ("better", "up") if ours > 0 else ("worse", "down")
+            remarks.insert(0, f"Our transition went {went} than predicted, so δ pulls Q {way}.")
     elif head == "categorical":
         formula = "L = KL(y ‖ prediction)"
         entries.append(Entry("", "gap between the means", number(y - q, signed=True)))

@@ -82,9 +82,9 @@ def motion(stack: Screens, pen: Pen, width: int, height: int) -> list[Line]:
 
 
 def _glow(activations: Floats) -> NDArray[np.intp]:
-    """Indices into `_GLOW`. The root brings out the faint ones."""
+    """Indices into `_GLOW`."""
     positive = np.nan_to_num(activations).clip(min=0)
-    shares = np.sqrt(positive / max(float(positive.max()), 1e-30))
+    shares = positive / max(float(positive.max()), 1e-30)
     return np.asarray(1 + np.ceil(shares * (len(_GLOW) - 2)), np.intp)
 
 

@@ -40,7 +40,8 @@ class Bars(msgspec.Struct, frozen=True):
         shares = series.shares([*self.values, *([0] if self.from_zero else [])])
         lines: list[Line] = [[Segment(f"{self.heading} ".rjust(width), look.QUIET)]] if self.heading else []
         for index in shown:
-            marked, filled = index == self.marked, max(1, round(shares[index] * bar_width))
+            marked, filled = index == self.marked, round(shares[index] * bar_width)
+            filled = max(filled, int(bool(self.values[index]) or not self.from_zero))
             bar = (("#" if pen.plain else "━") * filled).ljust(bar_width) if bar_width >= _LEAST_BAR else ""
             name = f" {'>' if marked else ' '}{names[index][:name_width]:{name_width}} "
             lines += [[]] if lines and 2 * count <= room else []
@@ -108,11 +109,9 @@ class Columns(msgspec.Struct, frozen=True):
     def _indices(self, values: NDArray[np.float64], room: int) -> list[int]:
         """The value that each cell shows, or -1 for a gap."""
         if len(values) > room:
-            groups = np.array_split(np.arange(len(values)), room)
-            return [
-                self.marked if self.marked in group else group[np.abs(values[group]).argmax()]
-                for group in groups
-            ]
+            groups = np.split(np.arange(len(values)), np.arange(1, room) * len(values) // room)
+            sizes = np.where(np.arange(len(values)) == self.marked, np.inf, np.abs(values))
+            return [int(group[sizes[group].argmax()]) for group in groups]
         each = room // len(values)
         return [
             index for i in range(len(values)) for index in (*[i] * (each - (each > 1)), *[-1] * (each > 1))
@@ -128,7 +127,7 @@ class Columns(msgspec.Struct, frozen=True):
         if x <= len(left):  # the words make way for the mark
             before, after = " " * x, f" {left}" + right.rjust(len(after) - len(left) - 1)
         elif len(after) <= len(right):
-            before, after = left + f"{right} ".rjust(x - len(left)), ""
+            before, after = left + f"{right if indices[-1] == self.marked else ''} ".rjust(x - len(left)), ""
         return [Segment(before, look.QUIET), Segment("^", MARKED), Segment(after, look.QUIET)]
 
 

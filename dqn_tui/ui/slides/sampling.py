@@ -49,14 +49,14 @@ def _figures(agent: Provenance, play: Play, batch: Minibatch) -> list[Figure]:
         )
     labels = ["ours", *(f"age {units.count(age)}" for age in ages[1:])]
     figures = [
-        Figure("The samples", partial(_samples, batch, rows), "age is in transitions"),
+        Figure("The samples", partial(_samples, batch, rows), "age is in transitions", share=1.3),
         Figure(
             "Their screens", partial(pictures.thumbnails, batch.screens, labels), "the first few", share=2
         ),
     ]
-    if batch.priorities is not None and agent.read_transitions:
-        plot = Columns(batch.priorities, _AGE_ENDS, int(batch.positions[0]))
-        figures.append(Figure("The priorities p", plot, "the highest of each stretch"))
+    if batch.priorities is not None and np.ptp(batch.priorities):
+        plot = Columns(np.sort(batch.priorities), ("lowest", "highest"), batch.replay_size - 1)
+        figures.append(Figure("The priorities p", plot, "all of D, sorted; ^ is ours"))
     return figures
 
 
@@ -76,7 +76,7 @@ def replay(agent: Provenance, play: Play, update: Update) -> Slide:
     remarks = ["Ours was put first, so that we can follow it. The others were drawn."]
     entries = [
         Entry("N", "most that D holds", f"{settings.replay_capacity:,}"),
-        Entry("D", "holds here", f"{batch.replay_size:,}"),
+        Entry("D", "what it holds here", f"{batch.replay_size:,}"),
         Entry("", "steps between updates", f"{settings.update_period_steps:,}"),
     ]
     if steps := agent.sequence_steps:
@@ -92,7 +92,7 @@ def replay(agent: Provenance, play: Play, update: Update) -> Slide:
         kind, formula = "prioritised", f"P(j) = p / Σ p, p = |error|^{settings.priority_exponent:g}"
         odds = batch.priorities[batch.positions[0]] / batch.priorities.mean()
         entries += [
-            Entry("P", "ours, over the average", f"{odds:.3g}"),
+            Entry("P", "our odds, over the mean", f"{odds:.3g}"),
             Entry("w", "weight of our loss", number(batch.weights[0])),
         ]
         remarks.append("A new transition gets the highest p so far. A low w makes up for being drawn often.")

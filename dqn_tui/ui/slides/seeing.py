@@ -60,7 +60,7 @@ def stack(agent: Provenance, play: Play) -> Slide:
     if count > 1:
         kind, remarks = "stacked", ["Anything older is forgotten."]
         figures.append(
-            Figure("What moved", partial(pictures.motion, play.stack), "from blue, to red for now")
+            Figure("What moved", partial(pictures.motion, play.stack), "oldest is blue, and newest red")
         )
         seconds = (count - 1) * agent.settings.frame_skip / FRAMES_PER_SECOND
         entries += [
@@ -85,7 +85,7 @@ def stack(agent: Provenance, play: Play) -> Slide:
 
 
 def _shape(layer: Layer) -> str:
-    return "×".join(map(str, layer.activations.shape))
+    return "×".join(f"{size:,}" for size in layer.activations.shape)
 
 
 def _layer_figure(layer: Layer) -> Figure:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import msgspec
+import numpy as np
 
 from dqn_tui.config import catalogue
 from dqn_tui.trainer.explain.records import Screens
@@ -58,9 +59,9 @@ def part_file(kind: str, name: str) -> str:
     return part.file.removeprefix("dqn_tui/") if part else "a plug-in"
 
 
-def number(value: float, signed: bool = False) -> str:
+def number(value: float | np.floating, signed: bool = False) -> str:
     """Four decimals, unless that would be too many digits, or none that count."""
-    sign, size = "+" if signed and value else "", abs(value)
+    sign, size = "+" if signed and value else "", abs(float(value))
     form = ".1e" if 0 < size < 5e-4 or size >= 1e6 else ",.1f" if size >= 1000 else ".4f"
     return f"{float(value) + 0:{sign}{form}}"
 

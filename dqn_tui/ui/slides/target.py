@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dqn_tui.text import units
 from dqn_tui.trainer.explain.records import Floats, Play, Provenance, Update
 from dqn_tui.ui import look
 from dqn_tui.ui.slides.acting import q_figure
@@ -25,7 +24,7 @@ def distribution(agent: Provenance, update: Update, outputs: Floats, heading: st
         outputs, ends = np.sort(outputs), ("lowest quantile", "highest")
     else:
         ends = ("first output", "last")
-    span = (both.min(), both.max())
+    span = (float(both.min()), float(both.max()))
     return Columns(outputs, ends, heading=heading, span=span, style=style, style_below=style)
 
 
@@ -63,9 +62,8 @@ def _remarks(agent: Provenance, update: Update) -> list[str]:
         remarks.append("The whole distribution at φ′ is shrunk by the discount, and shifted by the reward.")
     remarks += ["The paper's target is just r + γ·max Q(φ′, a′; θ⁻)."] if remarks else []
     if settings.target_network:
-        since = f", last about {units.count(agent.step % period)} steps ago"
-        known = agent.from_checkpoint and agent.step >= period
-        remarks.append(f"θ is copied to θ⁻ every C = {period:,} steps{since if known else ''}.")
+        due = f", and next in {period - agent.step % period:,}" if agent.from_checkpoint else ""
+        remarks.append(f"θ is copied to θ⁻ every C = {period:,} steps{due}.")
     return [*remarks, ablation(settings.game, 1, "a frozen copy")]
 
 
