@@ -83,12 +83,12 @@ def dead_units(evidence: Evidence) -> Finding | None:
     worst = evidence.typical(DIAGNOSTICS + "dormant_in_worst_layer")
     if worst is None or worst < _DEAD or (worst < 1 and evidence.games.above_chance()):
         return None
-    cause, command = remedies.blame(evidence)
+    (cause, command), percent = remedies.blame(evidence), int(100 * worst)
     return Finding(
         "dead_units",
         Level.FAILING if worst == 1 else Level.WARNING,
-        f"{worst:.0%} of a layer's units are dead",
-        f"In one layer, {worst:.0%} of the units give next to nothing on any recent state, so the screen "
+        f"{percent}% of a layer's units are dead",
+        f"In one layer, {percent}% of the units give next to nothing on any recent state, so the screen "
         f"hardly reaches the Q-values. A ReLU that is never active gets no gradient, and stays so. {cause}",
         command,
     )

@@ -46,7 +46,7 @@ def no_reward(evidence: Evidence) -> Finding | None:
     if hard and dqn:
         summary += "; DQN does not learn this game"
         message += (
-            f" Random actions hardly ever reach a reward here: {dqn.agent} never scores over "
+            f" Random actions hardly ever reach a reward here: {dqn.agent}'s mean never passes "
             f"{units.score(max(dqn.mean))} in {units.count(dqn.steps[-1])} steps. "
             "It takes a bonus for novelty."
         )
