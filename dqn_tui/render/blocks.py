@@ -40,8 +40,8 @@ def blocks(picture: Picture) -> list[list[Span]]:
 def sextants(picture: Picture) -> list[list[Span]]:
     """Two pixels across a cell and three down. A cell has two colours: its rarest, and most of the rest."""
     height, width = picture.pixels.shape
-    cells = picture.pixels.reshape(height // 3, 3, width // 2, 2).transpose(1, 3, 0, 2)
-    cells = cells.reshape(6, height // 3, width // 2)
+    parts = picture.pixels.reshape(height // 3, 3, width // 2, 2).transpose(1, 3, 0, 2)
+    cells = parts.reshape(6, height // 3, width // 2)
     ink = cells.max(0)
     votes = (cells[:, None] == cells).sum(0) * (cells != ink)
     paper = np.take_along_axis(cells, votes.argmax(0)[None], 0)[0]

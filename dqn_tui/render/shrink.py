@@ -94,6 +94,8 @@ def colour_screen(screens: NDArray[np.uint8], height: int, width: int) -> Pictur
     shown_nearby = _nearby_max(pixels == np.arange(len(colours))[:, None, None])
     shown_nearby[0] = True
     claims = np.maximum(counts * ~shown_nearby, tally(ballots[_moving_specks(screen, earlier != later)]))
+    # Among blocks that are two pixels wide, those of one would always lose, and a line would be dotted.
+    claims[..., np.bincount(_blocks(screen.shape, height, width)[0]) == 1] *= 2
     # A thing that straddles blocks takes only those that hold most of it.
     colour, row, column = np.nonzero(2 * claims > _nearby_max(claims))
     pixels[row, column] = colour  # where several claim a block, the rarest comes last

@@ -91,7 +91,7 @@ def silence():
 
 def keys():
     for game in ("SpaceInvaders", "Riverraid"):  # the second scrolls, so every picture is a whole one
-        trainer = turns.Ours(game, game)
+        trainer = turns.Ours(game, game, "--threads", "1", "--no-compile", warmup="200")
         harness.send(trainer.run, "unpause")
         for kind, rate in (("blocks", None), ("blocks", 32_000), ("kitty", 32_000), ("sixel", 32_000)):
             tap, waits = Tap("attach", game, bytes_per_second=rate, kind=kind), []

@@ -67,6 +67,12 @@ def test_a_shot_survives_a_window_with_fewer_pixels_than_the_screen():
         assert pictures.whole(pixels, np.array([BROWN, GREY], np.uint8), 104, 138).pixels.sum() == 1
 
 
+def test_a_thin_line_is_unbroken_where_blocks_are_of_one_pixel_or_two():
+    screens = np.zeros((2, 210, 160, 3), np.uint8)
+    screens[:, 100] = RED
+    assert shrink.colour_screen(screens, 60, 106).pixels.any(0).all()
+
+
 def test_a_picture_can_be_wider_than_the_screen():
     screens = np.zeros((2, 210, 160, 3), np.uint8)
     screens[:, :, 120:] = RED
