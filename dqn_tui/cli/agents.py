@@ -1,5 +1,6 @@
 """The commands that take a stored agent."""
 
+import gc
 import secrets
 import sys
 from argparse import Namespace
@@ -77,6 +78,7 @@ class _Game:
 
         self._app = app
         status = session.run_app(app)
+        gc.unfreeze()  # or the emulators outlive the interpreter, and ale-py prints a page about that
         if self._fault:
             raise self._fault
         return status
