@@ -2,17 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from dqn_tui.config import presets
 from dqn_tui.config.settings import INCIDENTAL, Settings
 from dqn_tui.render.series import Series
 from dqn_tui.report import finding, forks
 from dqn_tui.report.forks import Fork
-from dqn_tui.report.statistics import CURVE_POINTS
+from dqn_tui.report.statistics import CURVE_POINTS, Array
 from dqn_tui.report.study import Result, Study, Variant
 from dqn_tui.runs import final_evaluation, labels, metrics, trained_settings
 from dqn_tui.runs.directory import Run
@@ -24,24 +26,35 @@ _MOST_NAMED = 3  # folders, in a report's title
 Planned = Callable[[Path], Mapping[str, Settings]]  # a folder's cells by name, if it is a sweep
 
 
-def _curve(x: Sequence[float], y: Sequence[float]) -> Series:
-    return Series().extended(x, y).thinned(CURVE_POINTS)
+def _columns(rows: Sequence[metrics.Row], kind: type, *names: str) -> list[Array]:
+    """Of the rows of one kind. A value that is missing becomes NaN."""
+    alike = [row for row in rows if type(row) is kind]
+    return [np.fromiter(map(attrgetter(name), alike), float, len(alike)) for name in names]
+
+
+def _curve(x: Array, y: Array) -> Series:
+    """The mean in each of some equal stretches of x, so that games which end together make one point."""
+    x, y = x[np.isfinite(y)], y[np.isfinite(y)]
+    stretches = np.ceil(x * CURVE_POINTS / x.max(initial=1e-9)).astype(int).clip(0)
+    counts = np.bincount(stretches)
+    x, y = (np.bincount(stretches, values)[counts > 0] / counts[counts > 0] for values in (x, y))
+    return Series().extended(x, y)
 
 
 def _read(run: Run, name: str, fork: Fork | None) -> Result:
     settings, rows = run.settings(), metrics.sample(run.history)
     trained_settings.check(run, settings)
-    games = [row for row in rows if type(row) is metrics.Episode]
-    trains = [row for row in rows if type(row) is metrics.Train and row.average_q is not None]
-    step, returns = max((row.step for row in rows), default=0), [row.score for row in games]
+    game_steps, game_times, returns = _columns(rows, metrics.Episode, "step", "time", "score")
+    train_steps, average_q = _columns(rows, metrics.Train, "step", "average_q")
+    step = int(max(game_steps.max(initial=0), train_steps.max(initial=0)))
     result = Result(
         name,
         labels.given(run),
         settings,
         fork,
-        returns=_curve([row.step for row in games], returns),
-        returns_by_time=_curve([row.time for row in games], returns),
-        average_q=_curve([row.step for row in trains], [row.average_q or 0 for row in trains]),
+        returns=_curve(game_steps, returns),
+        returns_by_time=_curve(game_times, returns),
+        average_q=_curve(train_steps, average_q),
         trained_steps=step,
         steps=step,
     )
