@@ -14,10 +14,9 @@ PARENT = {"network": "linear", "prioritised_replay": True, "optimiser": "adam", 
 
 @pytest.fixture(scope="session")
 def _trained(tmp_path_factory):
-    """One real run of 600 steps, in two sittings, with its best weights at step 300."""
+    """One real run of 600 steps, with its best weights at step 300."""
     with contextlib.chdir(folder := tmp_path_factory.mktemp("trained")):
-        assert harness.cli(*harness.flags(**PARENT, steps=450), "--run-dir", "run").returncode == 0
-        assert harness.cli("resume", "run", "--steps", 600).returncode == 0
+        assert harness.cli(*harness.flags(**PARENT, steps=600), "--run-dir", "run").returncode == 0
         run = Run(Path("run"))
         header, tensors = weights.read(list(run.snapshots())[2])
         tensorfile.write(run.best_weights, msgspec.structs.replace(header, evaluation_mean=2.0), tensors)

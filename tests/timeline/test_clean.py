@@ -29,6 +29,7 @@ def test_only_the_replay_and_surplus_snapshots_go_and_a_kill_leaves_the_run_whol
     shutil.copy(run.latest_weights, run.checkpoints / "saved-000000000600.safetensors")
     files.keep(run.latest_weights.read_bytes(), run.set_aside / "snapshot-000000000400.safetensors")
     (run.replay / "notes.txt").write_text("mine")
+    shutil.copy(max(run.replay.glob("*.zst")), run.replay / "000000000900-000000000901.zst")
     before, chunks, seen = contents(run.path), sorted(run.replay.glob("*.zst")), []
     surplus = [path for path, step in run.snapshots().items() if step // 100 in (3, 4, 6)]
     kept = {name: crc for name, crc in before.items() if run.path / name not in (*chunks, *surplus)}

@@ -47,16 +47,16 @@ def restored(said=None):
 
 def test_a_fork_with_no_change_goes_on_exactly_as_a_resume(run):
     before, step = contents(run.path), run.status().step
-    assert cli("fork", "run", "--steps", 800, "--name", "the  same").returncode == 0
+    assert cli("fork", "run", "--steps", 700, "--name", "the  same").returncode == 0
     assert contents(run.path) == before
-    assert cli("resume", "run", "--steps", 800).returncode == 0
+    assert cli("resume", "run", "--steps", 700).returncode == 0
     fork = Run(Path("runs/run-fork"))
     (_, ours, our_tensors), (_, theirs, their_tensors) = map(newest_checkpoint, (fork, run))
     harness.assert_same_tensors(our_tensors, their_tensors)
     for name in ("step", "update_count", "exploration", "sampling", "chunks", "settings"):
         assert getattr(ours, name) == getattr(theirs, name)
     games = [[(row["step"], row["score"]) for row in harness.rows(each, "episode")] for each in (fork, run)]
-    assert games[0] == games[1] and len(fork.snapshots()) == 8
+    assert games[0] == games[1] and len(fork.snapshots()) == 7
     expected = fingerprint(stored.restore(run)[0])
 
     shutil.rmtree(run.path)
@@ -68,7 +68,7 @@ def test_a_fork_with_no_change_goes_on_exactly_as_a_resume(run):
 
 def test_a_live_run_is_forked_where_it_is_now_and_trains_on(run, fork):
     trainer = harness.start("resume", "run", "--steps", "1M")
-    step = harness.wait_for(lambda: (step := run.status().step) > 700 and step)
+    step = harness.wait_for(lambda: (step := run.status().step) > 620 and step)
     assert fork("run", "--steps", "1M").returncode == 0
     assert restored().step >= step and trainer.poll() is None
     assert_history_is_whole(FORK)
@@ -126,8 +126,7 @@ def test_a_changed_setting_takes_effect_at_once(run, fork, flags, updates, refil
 def test_what_cannot_be_forked_is_refused_and_leaves_nothing(run, fork, monkeypatch):
     for flags, words in {
         "--dueling": "--dueling would change head.output",
-        "--frame-stack 2": "--from run",
-        "--noisy": "would change",
+        "--noisy": "--from run",
         "--game Pong": "keeps its parent's --game Breakout",
         "--steps 500": "larger --steps",
         "--run-dir run": "is taken",

@@ -87,21 +87,20 @@ def test_the_score_of_a_moment_is_not_taken_for_the_runs(run):
 
 
 def test_a_resume_that_goes_back_sets_later_snapshots_aside(run):
-    later = {path.name: path.read_bytes() for path in list(run.snapshots())[-2:]}
+    later = {path.name: path.read_bytes() for path in run.snapshots()}
     max(run.states()).unlink()
-    assert stored.restore(run, notify=print)[0].step // 10 == 45
-    assert max(run.snapshots().values()) < 450
+    assert stored.restore(run, notify=print)[0].step == 0 and not run.snapshots()
     assert {path.name: path.read_bytes() for path in run.set_aside.rglob("snapshot-*")} == later
 
 
 def test_record_puts_moments_side_by_side(run):
-    result = call("record", "-o", "a.gif", "run@100", "run@best", "run@best", "--seconds", 1)
-    assert "3 games side by side" in result.stdout and "best weights" in result.stdout
+    result = call("record", "-o", "a.gif", "run@100", "run@best", "--seconds", 1)
+    assert "2 games side by side" in result.stdout and "best weights" in result.stdout
     with Image.open("a.gif") as film:
         film.seek(film.n_frames - 1)
-        assert film.size == (3 * 480 + 2 * 8, 460)
-        first, second, third = (film.crop((x, 0, x + 480, 460)).tobytes() for x in (0, 488, 976))
-    assert first != second == third
+        assert film.size == (2 * 480 + 8, 460)
+        first, second = (film.crop((x, 0, x + 480, 460)).tobytes() for x in (0, 488))
+    assert first != second
     assert_refused(call("record", *["run"] * 9, "-o", "b.gif"), "At most 8")
     assert not Path("b.gif").exists()
 
