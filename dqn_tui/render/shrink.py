@@ -30,17 +30,21 @@ def frames(screens: bytes) -> NDArray[np.uint8]:
 
 def index_colours(screens: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     """[..., 3] to indices and their colours, commonest first. Fifteen bits tell Atari's colours apart."""
-    coarse = (screens >> 3).astype(np.uint16)
-    keys = (coarse[..., 0] << 10 | coarse[..., 1] << 5 | coarse[..., 2]).astype(np.intp)
-    counts = np.bincount(keys.ravel())
-    used = np.flatnonzero(counts)
+    # A screen is a few thousand runs of one colour, which are far quicker to count than its pixels.
+    channels = screens.reshape(-1)
+    changes = np.flatnonzero(channels[3:] != channels[:-3]) // 3 + 1  # up to three times each
+    starts = np.concatenate([[0], changes])
+    lengths, runs = np.diff(starts, append=len(channels) // 3), channels.reshape(-1, 3).take(starts, 0)
+    keys = (runs >> 3) @ (1 << 10, 1 << 5, 1)
+    counts = np.bincount(keys, lengths)
+    used = np.flatnonzero(counts > 0)
     used = used[np.argsort(-counts[used], kind="stable")][:256]
     index_of = np.zeros(len(counts), np.uint8)
     index_of[used] = np.arange(len(used))
     indices = index_of.take(keys)
     example = np.zeros(len(used), np.intp)
-    example[indices.ravel()] = np.arange(indices.size)
-    return indices, screens.reshape(-1, 3)[example]
+    example[indices] = np.arange(len(indices))
+    return indices.repeat(lengths).reshape(screens.shape[:-1]), runs[example]
 
 
 @functools.lru_cache(4)

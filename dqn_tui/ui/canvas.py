@@ -76,6 +76,7 @@ class Canvas(Widget):
         self.last_call: object = None
         self._shown: dict[int, Line] = {}
         self._unsent: dict[int, Line] = {}
+        self._strips: dict[int, tuple[Line | None, Strip]] = {}  # each with the line that it was made of
 
     @property
     def behind(self) -> bool:
@@ -110,11 +111,17 @@ class Canvas(Widget):
         return Strip([segment for segment in self._shown[y] if segment.text], self.area.width)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Without Textual's borders, padding and tints, which took a fifth of the dashboard's time."""
-        strips = [self.render_line(y).crop_extend(crop.x, crop.right, look.TEXT) for y in crop.line_range]
-        for each in self.get_line_filters():
-            strips = [strip.apply_filter(each, self.styles.background) for strip in strips]
-        return strips
+        """Textual asks for every row between those that changed, and would work out styles for each canvas."""
+        return [self._filtered(y).crop_extend(crop.x, crop.right, look.TEXT) for y in crop.line_range]
+
+    def _filtered(self, y: int) -> Strip:
+        line = self._shown.get(y)
+        if y not in self._strips or self._strips[y][0] is not line:
+            strip = self.render_line(y)
+            for each in self.get_line_filters():
+                strip = strip.apply_filter(each, self.styles.background)
+            self._strips[y] = line, strip
+        return self._strips[y][1]
 
     def fitted(self, line: Line, width: int) -> Line:
         line = fit(line, width)

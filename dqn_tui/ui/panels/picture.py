@@ -69,5 +69,7 @@ class PicturePanel(Panel):
             image.renew(time.monotonic())
             if image.behind and spent < allowance:
                 spent += image.flush(allowance - spent)
-                self.refresh(Region(0, 0, 1, 1))  # the codes go out with an update, so there must be one
+                # The codes go out with an update, so there must be one. Textual renders every row between
+                # those that changed, and the Q-values are below.
+                self.refresh(Region(0, self.area.height - 1, 1, 1))
         return spent
