@@ -111,7 +111,7 @@ class Canvas(Widget):
         return Strip([segment for segment in self._shown[y] if segment.text], self.area.width)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Textual asks for every row between those that changed, and would work out styles for each canvas."""
+        """Textual asks for every row between those that changed. Its own styling is skipped, for speed."""
         return [self._filtered(y).crop_extend(crop.x, crop.right, look.TEXT) for y in crop.line_range]
 
     def _filtered(self, y: int) -> Strip:
