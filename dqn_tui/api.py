@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,6 +34,7 @@ def train(
     game: str,
     *,
     run_dir: str | os.PathLike[str] | None = None,
+    name: str | None = None,
     progress: bool = True,
     plugin: Files = (),
     wandb: str | None = None,
@@ -51,7 +53,7 @@ def train(
     }
     chosen = presets.build(values, code)
     presets.check_used(code, [chosen])
-    target = launch.train(chosen, None if run_dir is None else Path(run_dir).expanduser(), code)
+    target = launch.train(chosen, None if run_dir is None else Path(run_dir).expanduser(), code, name)
     if isinstance(target, launch.Claim):
         mirroring.choose(target.run, project)
         run, trainer = target.run, target.spawn()
@@ -81,11 +83,13 @@ def train(
 def load_agent(
     path: str | os.PathLike[str], game: str | None = None, *, seed: int | None = None, plugin: Files = ()
 ) -> TrainedAgent:
-    """A run, a weights file, or with `game`, a DQN of SB3 or CleanRL. `seed` is for random actions."""
+    """A run or `RUN@2M`, a weights file, or with `game`, a DQN of SB3 or CleanRL. `seed` seeds ε-greedy."""
     from dqn_tui.agents import loading
     from dqn_tui.agents.trained import TrainedAgent
 
-    weights = loading.read(loading.find(os.fspath(path)), games.find(game) if game else None, _read(plugin))
+    if (source := loading.find(os.fspath(path))).note:
+        warnings.warn(source.note, stacklevel=2)
+    weights = loading.read(source, games.find(game) if game else None, _read(plugin))
     with blaming_plugins():
         return TrainedAgent(weights, seed)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from dqn_tui.atari.scores import Reference
+from dqn_tui.runs import labels
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import Verdict
 from dqn_tui.text import streams, units
@@ -30,6 +31,7 @@ class RunRow(msgspec.Struct, frozen=True):
     host: str = ""
     problem: str = ""
     verdict: Verdict | None = None
+    label: str = ""  # of `--name`
 
 
 def describe_run(run: Run, name: str) -> RunRow:
@@ -38,7 +40,7 @@ def describe_run(run: Run, name: str) -> RunRow:
     try:
         settings, status = run.settings(), link.status_of(run)
     except UserError as error:
-        return RunRow(name, str(run), "UNREADABLE", problem=str(error))
+        return RunRow(name, str(run), "UNREADABLE", problem=str(error), label=labels.given(run))
     return RunRow(
         name=name,
         path=str(run),
@@ -51,6 +53,7 @@ def describe_run(run: Run, name: str) -> RunRow:
         host=status.host,
         problem=status.problem,
         verdict=status.verdict,
+        label=labels.given(run),
     )
 
 
@@ -102,10 +105,9 @@ def print_runs(runs: Sequence[RunRow], folder: Path) -> None:
 def _run_table(runs: Sequence[RunRow], last_cell: Callable[[RunRow], str]) -> list[str]:
     rows = [("RUN", "STATE", "STEP", "STEPS/S", "SCORE", "VERDICT")]
     for run in runs:
-        step = f"{units.count(run.step)} of {units.count(run.steps)}"
-        rows.append(
-            (run.name, run.state, step, _score(run.steps_per_second), _score(run.score), last_cell(run))
-        )
+        name = f"{run.name} ({run.label})" if run.label else run.name
+        step = f"{units.count(run.step)} of {units.count(run.steps)}" if run.steps else "-"
+        rows.append((name, run.state, step, _score(run.steps_per_second), _score(run.score), last_cell(run)))
     return units.table([[units.printable(cell) for cell in row] for row in rows], "<<>>><")
 
 

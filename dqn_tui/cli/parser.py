@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import dqn_tui
 from dqn_tui.atari import games
+from dqn_tui.cli import mirroring
 from dqn_tui.cli.arguments import Parser, path
 from dqn_tui.config import plugins
 from dqn_tui.config.plugins import Plugin
@@ -84,6 +85,7 @@ def _train_parser(code: tuple[Plugin, ...]) -> Parser:
     )
     parser.add_argument("--name", metavar="TEXT", help="a label for the run, in lists and charts")
     parser.add_argument("--from", dest="origin", metavar="AGENT", help="start from these weights")
+    mirroring.add_options(parser)
     parser.add_game()
     parser.add_display()
     parser.add_settings(parser.fields)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from dqn_tui.atari import games as game_names
 from dqn_tui.atari import scores
 from dqn_tui.atari.protocol import Protocol
-from dqn_tui.cli import output, targets
+from dqn_tui.cli import mirroring, output, targets
 from dqn_tui.cli.arguments import Parser, path
 from dqn_tui.cli.options import agreed, given, on_terminal
 from dqn_tui.config import importing, plugins, presets
@@ -41,6 +41,7 @@ def add_options(parser: Parser, command: str) -> None:
         parser.add_display()
     if command == "resume":
         parser.add_argument("--name", metavar="TEXT", help="a new label for the run")
+        mirroring.add_options(parser)
         parser.add_settings(RESUMABLE, default=False)
     if command == "bench":
         parser.add_game()
@@ -57,7 +58,13 @@ def train(options: Namespace) -> int:
         )
     chosen = presets.build(values, options.plugins)
     presets.check_used(options.plugins, [chosen])
-    target, notes = launch.train(chosen, options.run_dir, options.plugins, options.name), []
+    if options.origin is None:
+        target = launch.train(chosen, options.run_dir, options.plugins, options.name)
+    else:
+        from dqn_tui.agents import initial
+
+        target = initial.train(options.origin, chosen, options.run_dir, options.plugins, options.name)
+    notes = []
     if game_names.is_gymnasium_id(options.typed_game):
         rules = Protocol.of(chosen, chosen.max_game_frames).describe()
         notes.append(f"{options.typed_game} only names the game. The rules are: {rules}.")
@@ -139,6 +146,7 @@ def _show_sweep(sweep: Sweep, options: Namespace) -> int:
 def _open(target: Claim | Run, options: Namespace, note: str = "") -> int:
     """Show a run, first starting its trainer if it has been claimed for one."""
     run, claim = (target, None) if isinstance(target, Run) else (target.run, target)
+    mirroring.apply(options, run, starting=bool(claim))
     chosen = claim.settings if claim else run.settings()
     if not options.headless and on_terminal():
         trainer = claim.spawn() if claim else None  # first, so that torch loads while Textual does

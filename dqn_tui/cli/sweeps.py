@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from dqn_tui.cli import output
+from dqn_tui.cli import mirroring, output
 from dqn_tui.cli.arguments import Parser, path
 from dqn_tui.cli.options import given, on_terminal
 from dqn_tui.config import extras, footprint, plugins
@@ -30,7 +30,7 @@ def add_options(parser: Parser, _: str) -> None:
     parser.epilog = "Every setting of `dqn-tui --help` is also taken, and goes to all the cells."
     parser.add_argument("folder", nargs="?", type=path, metavar="DIR", help="a sweep to show and continue")
     for flag, metavar, text in (
-        ("--games", "GAME", "games, nature49 or atari57"),
+        ("--games", "GAME", "games, atari5, nature49 or atari57"),
         ("--seeds", "N", "seeds, or ranges such as 0-4 (default 0)"),
         ("--presets", "NAME", "agents (default nature)"),
         ("--vary", "SETTING=A,B", "values of any setting"),
@@ -41,6 +41,7 @@ def add_options(parser: Parser, _: str) -> None:
     parser.add_setting(_JOBS, default=False)
     parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster: HOST:PORT or auto")
     parser.add_argument("--dry-run", action="store_true", help="list the cells and their needs")
+    mirroring.add_options(parser)
     parser.add_display()
     parser.add_settings(("steps", "device", "threads"))
 
@@ -117,6 +118,7 @@ def sweep(options: Namespace) -> int:
         lock = target.claim(plan, plugins.authorise(target, plan.plugins, options.plugins, target.plugins))
     elif target.plan().cells != plan.cells:
         raise UserError(f"{target} is running with other cells; `dqn-tui stop {target}` first, or wait.")
+    mirroring.apply(options, target, starting=lock is not None)
     if unfinished := [cell.name for cell in kept if not target.done(cell)]:
         more = f" and {len(unfinished) - 1:,} more" if len(unfinished) > 1 else ""
         progress.say(f"The sweep also goes on with its earlier cells: {unfinished[0]}{more}.")

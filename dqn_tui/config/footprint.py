@@ -36,4 +36,7 @@ def memory(settings: Settings, on_gpu: bool = False, replay_on_gpu: bool = False
 def disk(settings: Settings) -> int:
     """Roughly: games differ in how well their screens compress."""
     replay = replay_bytes(capacity(settings)) // _COMPRESSION
-    return replay + _CHECKPOINTS + int(settings.steps * _HISTORY_PER_STEP)
+    snapshots = (
+        settings.snapshot_megabytes * 10**6 if settings.steps > settings.warmup_steps else 0
+    )  # at most
+    return replay + snapshots + _CHECKPOINTS + int(settings.steps * _HISTORY_PER_STEP)

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from dqn_tui.config import account
 from dqn_tui.config.settings import PluginHashes
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
@@ -56,8 +57,7 @@ def hashes(plugins: Iterable[Plugin]) -> PluginHashes:
 
 
 def _approval(sha256: str) -> Path:
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
-    return state / "dqn-tui/approved-plugins" / sha256
+    return account.state_folder() / "approved-plugins" / sha256
 
 
 def approve(plugins: Iterable[Plugin]) -> None:

@@ -11,6 +11,7 @@ class Process(enum.StrEnum):
     MIRROR = "dqn_tui.trainer.mirror_process"
     MAPPER = "dqn_tui.agents.embed"
     SWEEP = "dqn_tui.sweeps.scheduler"
+    SCANNER = "dqn_tui.listing.scanner"
     CELL = "dqn_tui.sweeps.cell"
 
     def command(self, *arguments: str) -> list[str]:

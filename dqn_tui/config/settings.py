@@ -83,6 +83,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     eval_max_frames: Annotated[int, _about("frames after which an evaluation game ends", 1, 10**9)] = 18_000
     held_out_states: Annotated[int, _about("states that average Q is taken over", 1, 10_000)] = 500
     checkpoint_period_seconds: Annotated[float, _about("seconds between checkpoints", 0.1, _HUGE)] = 300.0
+    snapshot_megabytes: Annotated[
+        int, _about("most disk for weights along the way; 0 for none", 0, 10**9)
+    ] = 300
     tensorboard: Annotated[bool, _about("also write the history for TensorBoard")] = False
 
     device: Annotated[str, _about("auto, cpu, cuda or cuda:N")] = "auto"
@@ -130,6 +133,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 # Where a run is, and how it is kept: runs that differ only in these are the same experiment.
 INCIDENTAL = (
     "checkpoint_period_seconds",
+    "snapshot_megabytes",
     "tensorboard",
     "device",
     "precision",

@@ -25,6 +25,8 @@ class Optimiser(nn.Module):
             self.mean.register_buffer(_key(name), torch.zeros_like(parameter.detach()))
             self.mean_square.register_buffer(_key(name), torch.zeros_like(parameter.detach()))
         self.step_count = nn.Buffer(torch.zeros((), dtype=torch.int64))
+        # The run's updates from before these means began, as in a fork. The rate's schedule counts them too.
+        self.earlier_updates = nn.Buffer(torch.zeros((), dtype=torch.int64), persistent=False)
         # A tensor, so that one compiled update serves every rate.
         self.learning_rate = nn.Buffer(torch.tensor(float(settings.learning_rate)), persistent=False)
 
@@ -34,7 +36,7 @@ class Optimiser(nn.Module):
         self.step_count.add_(1)
         rate: Tensor = self.learning_rate
         if settings.rate_halving_steps:  # like 1/√steps, so it never stops learning
-            steps = self.step_count * settings.update_period_steps
+            steps = (self.earlier_updates + self.step_count) * settings.update_period_steps
             rate = rate * (1 + 3 * steps / settings.rate_halving_steps).rsqrt()
         if settings.max_gradient_norm:
             norm = nn.utils.get_total_norm(gradients, foreach=False)

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from dqn_tui.render import axes, braille
 from dqn_tui.render.series import Floats, Series
+from dqn_tui.render.symbols import MARK as MARK
 from dqn_tui.text import units
 
 # A number is the colour of an overlay, and `shade` of that is its band's.
 Role = Literal["dots", "line", "marks", "axis", "level", "alarms", "cursor", "behind"] | int
 Cell = tuple[str, Role]
-MARK, BAND, FORK = "◆", "░", "┊"
+BAND, FORK = "░", "┊"
 COLOUR_COUNT = 10  # that overlays can have
 PLAIN = str.maketrans(BAND + FORK, "/!")
 _WORTH: dict[Role, int] = {"axis": 0, "behind": 1, "dots": 2, "level": 30, "marks": 80}  # to keep in sight

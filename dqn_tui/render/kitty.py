@@ -2,10 +2,10 @@
 
 import base64
 import io
+from typing import TYPE_CHECKING
 
-from PIL import Image
-
-from dqn_tui.render.bitmap import Bitmap
+if TYPE_CHECKING:
+    from dqn_tui.render.bitmap import Bitmap
 
 _CHUNK = 4096  # characters of base64, at most, in one command
 
@@ -23,6 +23,8 @@ def encode(bitmap: Bitmap, number: int) -> str:
 
     It is enlarged here, since the terminal would blur it.
     """
+    from PIL import Image  # here, since every screen asks `QUERY`, and not all draw
+
     image = Image.fromarray(bitmap.pixels.repeat(bitmap.widths, 1).repeat(bitmap.heights, 0))
     image.putpalette(bitmap.colours.tobytes())
     image.save(png := io.BytesIO(), "PNG", compress_level=9)

@@ -5,8 +5,7 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-Colour = int | tuple[int, int, int]  # a number in the terminal's palette, or red, green and blue
-TRUE_COLOUR = 2**24
+from dqn_tui.render.symbols import TRUE_COLOUR, Colour
 
 _BASIC = [
     (red * 170 + bright, green * 170 + bright, blue * 170 + bright)

@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dqn_tui.render.symbols import SPARKS as SPARKS
+
 type Floats = NDArray[np.float64]
-SPARKS = "▁▂▃▄▅▆▇█"
 _KEPT = 1024
 _NONE = np.zeros(0)
 

@@ -13,7 +13,7 @@ from dqn_tui.runs.directory import Run
 from dqn_tui.runs.lineage import Origin
 from dqn_tui.text.errors import UserError
 
-_FIRST_ROWS = 10
+_FIRST_ROWS, _FIRST_BYTES = 10, 20_000
 
 
 class Fork(NamedTuple):
@@ -26,7 +26,7 @@ class Fork(NamedTuple):
 
 def _first_rows(run: Run, step: int) -> bytes:
     """They hold times to the millisecond, so they tell a run from any other, wherever it is moved."""
-    rows = metrics.Reader(run).new_rows()[:_FIRST_ROWS]
+    rows = metrics.Reader(run).new_rows(_FIRST_BYTES)[:_FIRST_ROWS]
     return msgspec.json.encode([row for row in rows if row.step <= step])
 
 

@@ -13,7 +13,7 @@ import msgspec
 from dqn_tui.atari import games
 from dqn_tui.config import presets, reading
 from dqn_tui.config.settings import Settings
-from dqn_tui.runs import files, locks
+from dqn_tui.runs import files, labels, locks
 from dqn_tui.runs.anchor import Directory, Inside
 from dqn_tui.runs.messages import State, Status
 from dqn_tui.text import units
@@ -204,7 +204,7 @@ def named(typed: str) -> Run | None:
 
 
 def find(typed: str | None, suitable: Callable[[Run], bool] = Run.exists, wanted: str = "run") -> Run:
-    """The run with this path or name; without one, the newest that is suitable."""
+    """The run with this path, name or label; without one, the newest that is suitable."""
     if typed is None:
         for run in all_runs():
             if suitable(run):
@@ -214,5 +214,13 @@ def find(typed: str | None, suitable: Callable[[Run], bool] = Run.exists, wanted
         )
     if found := named(typed):
         return found
-    hint = suggestion(Path(typed).name, (run.path.name for run in all_runs()), "`dqn-tui runs` lists them.")
+    given = {run: labels.given(run) for run in all_runs()}
+    if len(same := [run for run, label in given.items() if typed and label == typed]) == 1:
+        return same[0]
+    if same:
+        raise UserError(
+            f"Several runs are labelled {typed!r}; name {' or '.join(map(units.shell_word, same))}."
+        )
+    known = [*(run.path.name for run in given), *filter(None, given.values())]
+    hint = suggestion(Path(typed).name, known, "`dqn-tui runs` lists them.")
     raise UserError(f"There is no run at {typed!r}; {hint}")

@@ -15,7 +15,7 @@ from dqn_tui.config import plugins, presets
 from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.processes import Process
 from dqn_tui.config.settings import RESUMABLE, Settings
-from dqn_tui.runs import files, labels, link, locks, registry
+from dqn_tui.runs import files, labels, link, locks, mirroring, registry
 from dqn_tui.runs.directory import FORMAT_VERSION, RUNS, Run, is_remote
 from dqn_tui.runs.messages import State, Status
 from dqn_tui.text import units
@@ -95,6 +95,7 @@ class Claim:
             for path in (
                 *own,
                 run.path / labels.FILE,
+                run.path / mirroring.FILE,
                 *(path for folder in folders for path in folder.glob("*")),
             ):
                 with contextlib.suppress(OSError):

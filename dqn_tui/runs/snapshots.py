@@ -11,7 +11,6 @@ from dqn_tui.config.settings import Settings
 from dqn_tui.runs import lineage
 from dqn_tui.runs.directory import Run
 
-MEGABYTES = 300
 _HEADER_BYTES = 20_000
 _LEAST_GAP_STEPS = 100
 # Round numbers from one power of ten to the next, the finest first.

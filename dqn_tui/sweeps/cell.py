@@ -17,7 +17,7 @@ from dqn_tui.config import plugins
 from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.processes import Process
 from dqn_tui.config.settings import Settings
-from dqn_tui.runs import final_evaluation, launch
+from dqn_tui.runs import final_evaluation, launch, mirroring
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.messages import State
 from dqn_tui.sweeps.directory import Sweep
@@ -82,6 +82,7 @@ def _train(run: Run, settings: Settings, code: tuple[Plugin, ...]) -> None:
     target = launch.carry_on(run, settings, code) if run.exists() else launch.train(settings, run.path, code)
     if not isinstance(target, launch.Claim):
         return
+    mirroring.inherit(run, Sweep(run.path.parent))
     heard: set[int] = set()
     reporter = process.prepare(run, heard.add)
     status = process.train(run, settings, reporter)

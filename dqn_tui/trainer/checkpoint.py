@@ -137,7 +137,8 @@ class Checkpoints:
         """The steps from here on at which to call `write_snapshot`."""
         tensors = loop.agent.online.state_dict().values()
         size = sum(tensor.numel() * max(4, tensor.element_size()) for tensor in tensors)
-        return snapshots.plan(self._settings, loop.step, snapshots.room(self._run, snapshots.MEGABYTES, size))
+        room = snapshots.room(self._run, self._settings.snapshot_megabytes, size)
+        return snapshots.plan(self._settings, loop.step, room)
 
     def write_snapshot(self, copy: WeightsCopy) -> Future[None]:
         return self._writer.submit(

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import threading
 import time
 from pathlib import Path
 from typing import Any, TextIO
@@ -32,6 +33,7 @@ class Reporter:
         self._run, self._log, self._stored = run, log, 0.0
         self._lock_inode, self._seen, self._evicted = _inode(run.lock), time.monotonic(), False
         self._new_lock: int | None = None
+        self._updating = threading.Lock()  # the mirror's notices come from a thread
         self.server = Server(run, msgspec.structs.replace(run.stored_status(), pid=os.getpid()))
 
     def check_directory(self, settings: Settings) -> None:
@@ -73,6 +75,10 @@ class Reporter:
 
     def update(self, **changes: Any) -> None:
         """Change some fields of the status. This is also the heartbeat."""
+        with self._updating:
+            self._update(changes)
+
+    def _update(self, changes: dict[str, Any]) -> None:
         old = self.server.status
         if "problem" in changes:  # which may name a file that is not UTF-8
             changes["problem"] = units.printable(changes["problem"])

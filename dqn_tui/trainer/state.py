@@ -74,6 +74,7 @@ def put_back(loop: Loop, header: Header, arrays: Mapping[str, NDArray[Any]]) -> 
     agent.load_state_dict({name: torch.from_numpy(arrays[name]) for name in stored}, strict=not fresh)
     agent.held_out = torch.from_numpy(arrays["held_out"]).to(agent.device) if "held_out" in arrays else None
     loop.step, loop.update_count = header.step, header.update_count
+    agent.optimiser.earlier_updates.copy_(header.update_count - agent.optimiser.step_count)
     loop.steps_to_refill = header.steps_to_refill
     loop.exploration_rng.bit_generator.state = json.loads(header.exploration)
     loop.sampling_rng.bit_generator.state = json.loads(header.sampling)

@@ -9,10 +9,8 @@ import functools
 from rich.color import Color
 from rich.style import Style
 
-from dqn_tui.render import palette
-from dqn_tui.render.chart import MARK
-from dqn_tui.render.series import SPARKS
-from dqn_tui.runs.messages import State
+from dqn_tui.render.symbols import MARK, SPARKS, TRUE_COLOUR, Colour
+from dqn_tui.runs.messages import Level, State
 
 TEXT = Style()
 STRONG = Style(bold=True)
@@ -38,8 +36,9 @@ STATES = {
     State.STOPPED: QUIET,
     State.CRASHED: RED,
 }
+LEVELS = {Level.TOO_EARLY: BLUE, Level.HEALTHY: GREEN, Level.WARNING: AMBER, Level.FAILING: RED}
 
-_DEPTHS = {"truecolor": palette.TRUE_COLOUR, "256": 256}
+_DEPTHS = {"truecolor": TRUE_COLOUR, "256": 256}
 _BRAILLE_TOP, _BRAILLE_BOTTOM = 0b00011011, 0b11100100
 
 # For the ASCII mode and the Linux console: one seven-bit character for each that the panels use.
@@ -54,7 +53,7 @@ def depth(colour_system: str | None) -> int:
 
 
 @functools.lru_cache(4096)
-def style(*ink_and_paper: palette.Colour) -> Style:
+def style(*ink_and_paper: Colour) -> Style:
     return Style.from_color(
         *(Color.from_ansi(c) if isinstance(c, int) else Color.from_rgb(*c) for c in ink_and_paper)
     )

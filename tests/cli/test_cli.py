@@ -48,8 +48,8 @@ def test_quick_commands_import_nothing_heavy(command):
     assert not imported & {"torch", "numpy", "textual", "ale_py"}
 
 
-def test_the_dashboard_opens_without_torch_or_plotext():
-    code = "import sys, dqn_tui.ui.session; print({'torch', 'ale_py', 'plotext'} & set(sys.modules))"
+def test_the_dashboard_opens_without_torch():
+    code = "import sys, dqn_tui.ui.session; print({'torch', 'ale_py'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -92,6 +92,14 @@ def test_a_fork_from_a_snapshot_refills_its_replay_before_it_learns(run, fork):
     assert loop.agent.optimiser.step_count == 3 and loop.agent.optimiser.learning_rate == pytest.approx(1e-5)
 
 
+def test_the_rates_schedule_goes_on_in_a_fork_whose_optimiser_starts_afresh(run, fork):
+    assert fork("run@500").returncode == 0
+    optimiser, rates = restored([]).agent.optimiser, []
+    optimiser.descend = lambda *tensors: rates.append(tensors[-1])
+    optimiser.step({}, [])
+    assert rates == [pytest.approx(0.00025 / (1 + 3 * (400 + 8) / 500) ** 0.5)]
+
+
 def test_the_parents_best_is_left_behind_if_it_is_later_or_was_scored_otherwise(run, fork):
     assert fork("run@200").returncode == 0 and not FORK.best_weights.exists()
     shutil.rmtree(FORK.path)

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+import dqn_tui
 from dqn_tui.agents import loading
 from dqn_tui.cli import agents, parser
 from dqn_tui.config import presets
@@ -84,6 +85,12 @@ def test_the_score_of_a_moment_is_not_taken_for_the_runs(run):
     result = call("eval", "run@230", "--episodes", 1, "--json")
     assert json.loads(result.stdout)["step"] // 10 == 20 and "the nearest" in result.stderr
     assert not run.final_evaluation.exists()
+
+
+def test_python_warns_of_a_step_that_was_not_kept(run):
+    assert dqn_tui.load_agent("run@best").step // 100 == 3
+    with pytest.warns(UserWarning, match="no weights of step 230"):
+        assert dqn_tui.load_agent("run@230").step // 100 == 2
 
 
 def test_a_resume_that_goes_back_sets_later_snapshots_aside(run):

@@ -96,7 +96,10 @@ def test_sigkill_at_random_moments(request):
     periods = [row["step"] // 150 for row in harness.rows(run, "eval")]
     assert list(dict.fromkeys(periods)) == list(range(1, run.status().step // 150 + 1))
     assert len(periods) <= len(set(periods)) + 1  # the last weights have an evaluation of their own
-    assert len([path for path in run.checkpoints.iterdir() if "saved" not in path.name]) == 4
+    assert (
+        len([path for path in run.checkpoints.iterdir() if not path.name.startswith(("saved", "snapshot"))])
+        == 4
+    )
 
 
 def test_a_disk_that_refuses_costs_nothing():

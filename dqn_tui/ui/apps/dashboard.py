@@ -14,11 +14,13 @@ from dqn_tui.runs import progress
 from dqn_tui.runs.directory import is_remote
 from dqn_tui.runs.mapping import Map, Mapper, Progress, Request
 from dqn_tui.runs.messages import Command, Notice, State, Verdict
+from dqn_tui.runs.scalars import is_measurement
 from dqn_tui.ui import look
 from dqn_tui.ui.commands import CommandQueue
 from dqn_tui.ui.feed import Feed
 from dqn_tui.ui.pages.charts import ChartsPage
 from dqn_tui.ui.pages.diagnostics import DiagnosticsPage
+from dqn_tui.ui.pages.large_chart import LargeChartPage
 from dqn_tui.ui.pages.map import MapPage
 from dqn_tui.ui.pages.page import Hints, Page
 from dqn_tui.ui.pages.training import TrainingPage, why_no_picture
@@ -37,7 +39,7 @@ _KEYS = (
     ("e", "show an evaluation by the paper's rules, or go back"),
     ("v", "the value along the game, which can be wound back, and saliency"),
     ("m", "a map of the states, as the last hidden layer sees them"),
-    ("c", "charts of the loss, average Q, and what the parts report"),
+    ("c f", "more charts; one chart on the whole screen, to be read"),
     RENDER_HELP,
     ("+ -", "play the game faster or slower; training is not affected"),
     ("d", "detach: close the dashboard and leave the trainer running"),
@@ -54,6 +56,7 @@ class Dashboard(Viewer):
         Binding("e", "evaluate"),
         Binding("v", "value"),
         Binding("c", "charts"),
+        Binding("f", "full_screen"),
         Binding("m", "map"),
         Binding("n", "new_map"),
         Binding("d", "leave"),
@@ -76,7 +79,8 @@ class Dashboard(Viewer):
             feed.recorder, lambda: feed.status.playback_speed, lambda: why_no_picture(feed.status)
         )
         self._charts = ChartsPage(settings, feed)
-        pages = (self._training, self._value, self._map, self._charts, self._diagnostics)
+        self._large = LargeChartPage(settings, feed, self._training)
+        pages = (self._training, self._value, self._map, self._charts, self._diagnostics, self._large)
         super().__init__(pages, mode, clock)
         self._settings, self._feed, self._refused = settings, feed, refused
         self.own_notice = Notice(clock(), note) if note else None
@@ -128,15 +132,19 @@ class Dashboard(Viewer):
                 ("v", "Back"),
                 ("r", "Render"),
             )
+        if self.page is self._large:
+            return (("f", "Back"), *self.page.hints)
         if self.page is self._charts:
             return (*self.page.hints, ("c", "Back"))
-        charts = (("c", "Charts"),) if self._feed.curves.scalars else ()
+        parts_report = not all(map(is_measurement, self._feed.curves.scalars))
+        charts = (("c", "Charts"),) if parts_report else ()
+        rest = (("f", "Zoom"), ("r", "Render"))
         if not self._in_control():
-            return (*charts, ("m", "Map"), ("r", "Render"))
+            return (*charts, ("m", "Map"), *rest)
         status = self._feed.status
         evaluate = () if self._awaits_evaluation() else (("e", "Back" if status.evaluation else "Evaluate"),)
         pages = (*charts, ("v", "Value"), ("m", "Map"))
-        return (*pause, ("s", "Save"), *evaluate, *pages, ("d", "Detach"), ("r", "Render"), ("+ -", "Speed"))
+        return (*pause, ("s", "Save"), *evaluate, *pages, ("d", "Detach"), *rest, ("+ -", "Speed"))
 
     def help_keys(self) -> Table:
         if self.page is self._training:
@@ -166,6 +174,7 @@ class Dashboard(Viewer):
 
     def press(self, key: str) -> bool:
         if super().press(key):
+            self.tick()
             return True
         if key == "right" and self.page is self._value and self.commands.paused:
             self.action_advance()
@@ -211,6 +220,9 @@ class Dashboard(Viewer):
 
     def action_charts(self) -> None:
         self._turn_to(self._charts)
+
+    def action_full_screen(self) -> None:
+        self._turn_to(self._large.back if self.page is self._large else self._large.opened_from(self.page))
 
     def action_map(self) -> None:
         self._turn_to(self._map)

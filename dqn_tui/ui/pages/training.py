@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from textual.geometry import Region
 
-from dqn_tui.atari import scores
+from dqn_tui.atari import published, scores
 from dqn_tui.atari.protocol import Protocol
 from dqn_tui.config.settings import Settings
 from dqn_tui.render.chart import MARK
@@ -37,7 +37,7 @@ class TrainingPage(Page):
         self._settings, self._feed, self._status, self._last_status = settings, feed, feed.status, -math.inf
         self._screen = GameAndQValues()
         paper = scores.reference(settings.game, Protocol.of(settings, settings.eval_max_frames))
-        self._returns = ReturnsPanel(paper)
+        self._returns = ReturnsPanel(paper, published.for_run(settings))
         self._loss = CurvePanel(look.ORANGE, from_zero=True)
         self._average_q = CurvePanel(look.PURPLE)
         self._epsilon, self._replay = EpsilonPanel(), ReplayPanel()
@@ -87,8 +87,10 @@ class TrainingPage(Page):
             self._returns.draw_evaluation(status.evaluation)
         else:
             self._returns.draw(curves)
-        self._loss.draw(loss_heading(self._settings), curves.loss, train.loss if train else None)
-        self._average_q.draw("Average Q", curves.average_q, train.average_q if train else None)
+        self._loss.draw(
+            loss_heading(self._settings), curves.loss, train.loss if train else None, curves.origin
+        )
+        self._average_q.draw("Average Q", curves.average_q, train.average_q if train else None, curves.origin)
         self._epsilon.draw(self._settings, resting.step, bool(status.evaluation), curves.epsilon)
         self._replay.draw(self._settings, resting)
 

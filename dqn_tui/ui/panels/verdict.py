@@ -4,19 +4,13 @@ import textwrap
 
 from rich.segment import Segment
 
-from dqn_tui.runs.messages import Level, Verdict
+from dqn_tui.runs.messages import Verdict
 from dqn_tui.text import units
 from dqn_tui.ui import look
 from dqn_tui.ui.canvas import Canvas, Line, Panel, on_change, width_of
 from dqn_tui.ui.panels.bars import key_hints
 
 _MOST_LINES = 5
-_STYLES = {
-    Level.TOO_EARLY: look.BLUE,
-    Level.HEALTHY: look.GREEN,
-    Level.WARNING: look.AMBER,
-    Level.FAILING: look.RED,
-}
 
 
 class VerdictBar(Canvas):
@@ -25,7 +19,7 @@ class VerdictBar(Canvas):
         """`key` opens the diagnostics, and is named if there is room."""
         line: Line = []
         if verdict:
-            style = _STYLES[verdict.level]
+            style = look.LEVELS[verdict.level]
             line = [
                 Segment(f" {verdict.level.words.capitalize()}: ", style + look.STRONG),
                 Segment(units.printable(verdict.reason), style if verdict.evidence else look.QUIET),
@@ -47,6 +41,6 @@ def evidence_lines(verdict: Verdict | None, width: int) -> list[str]:
 class EvidencePanel(Panel):
     @on_change
     def draw(self, verdict: Verdict) -> None:
-        self.border_style = _STYLES[verdict.level]
+        self.border_style = look.LEVELS[verdict.level]
         body = [[Segment(f" {line}", look.TEXT)] for line in evidence_lines(verdict, self.area.width)]
         self.show("Evidence", [], body, [Segment("dqn-tui doctor RUN gives a command to try", look.QUIET)])

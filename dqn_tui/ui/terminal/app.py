@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.color import ColorSystem
 from rich.console import RenderableType
@@ -19,7 +19,9 @@ from textual.widget import Widget
 from dqn_tui.ui.terminal import colours, pacer
 from dqn_tui.ui.terminal.answers import CELL_QUESTION, Answers, Graphics
 from dqn_tui.ui.terminal.driver import Driver
-from dqn_tui.ui.terminal.image import Image
+
+if TYPE_CHECKING:
+    from dqn_tui.ui.terminal.image import Image
 
 _PARTING_SECONDS = 1
 _MOUSE = {True: "\x1b[?1000h\x1b[?1003h", False: "\x1b[?1003l\x1b[?1000l"}

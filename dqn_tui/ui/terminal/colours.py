@@ -4,7 +4,7 @@ import contextlib
 import curses
 from collections.abc import Mapping
 
-from dqn_tui.render.palette import TRUE_COLOUR
+from dqn_tui.render.symbols import TRUE_COLOUR
 
 
 def listed() -> int | None:

@@ -1,5 +1,6 @@
 """Textual's driver, going by the terminal itself and not by what this process has inherited."""
 
+import codecs
 import locale
 import os
 import select
@@ -75,11 +76,11 @@ class Driver(LinuxDriver):
             super().process_message(message)
 
     def run_input_thread(self) -> None:
-        """Every key that we use is ASCII, so input is read a byte at a time, and no byte is invalid."""
-        parser = XTermParser()
+        """Input is parsed a character at a time, and no byte or sequence can end that."""
+        parser, decode = XTermParser(), codecs.getincrementaldecoder("utf-8")("replace").decode
         while not self.exit_event.is_set():
             waiting = select.select([self.fileno], [], [], 0.05)[0]
-            typed = os.read(self.fileno, 4096).decode("latin-1") if waiting else ""
+            typed = decode(os.read(self.fileno, 4096)) if waiting else ""
             messages: list[Message] = []
             for character in self.answers.take(typed):
                 try:
