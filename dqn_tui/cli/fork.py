@@ -54,7 +54,7 @@ def fork(options: Namespace) -> int:
     notes = (lag, timeline.note(parent, moment, step), _describe(start, new, against))
     claim = launch.Claim(run, new, code)
     try:
-        return runs._open(claim, options, units.printable(" ".join(filter(None, notes))))
+        return runs.open_run(claim, options, units.printable(" ".join(filter(None, notes))))
     except UserError:  # the trainer turned the settings down, and the same command should work once mended
         with run.locking() as held:
             if held and list(run.states().values()) == [step]:

@@ -71,7 +71,7 @@ def train(options: Namespace) -> int:
     usual = launch.usual_name(chosen)
     if isinstance(target, launch.Claim) and not options.run_dir and target.run.path.name != usual:
         notes.append(f"This is a new run; `dqn-tui resume {usual}` continues the earlier one.")
-    return _open(target, options, " ".join(notes))
+    return open_run(target, options, " ".join(notes))
 
 
 def resume(options: Namespace) -> int:
@@ -93,7 +93,7 @@ def resume(options: Namespace) -> int:
     target = launch.labelled(launch.resume(run, changes, options.plugins), label)
     if target is run and run.status().state is State.PAUSED:
         link.send(run, Command("unpause"))
-    return _open(target, options)
+    return open_run(target, options)
 
 
 def _confirm_capacity(run: Run, changes: dict[str, object], options: Namespace) -> None:
@@ -125,7 +125,7 @@ def _resume_sweep(sweep: Sweep, options: Namespace) -> int:
 def attach(options: Namespace) -> int:
     target = targets.find(options.run)
     registry.adopt(target.path)
-    return _open(target, options) if isinstance(target, Run) else _show_sweep(target, options)
+    return open_run(target, options) if isinstance(target, Run) else _show_sweep(target, options)
 
 
 def _show_sweep(sweep: Sweep, options: Namespace) -> int:
@@ -143,7 +143,7 @@ def _show_sweep(sweep: Sweep, options: Namespace) -> int:
     return progress.print_outcome(sweep)
 
 
-def _open(target: Claim | Run, options: Namespace, note: str = "") -> int:
+def open_run(target: Claim | Run, options: Namespace, note: str = "") -> int:
     """Show a run, first starting its trainer if it has been claimed for one."""
     run, claim = (target, None) if isinstance(target, Run) else (target.run, target)
     mirroring.apply(options, run, starting=bool(claim))

@@ -58,7 +58,7 @@ class Download:
 type Arrays = Callable[[], dict[str, NDArray[Any]]]
 
 
-def snapshot(tensors: Mapping[str, Tensor]) -> Arrays:
+def copy_out(tensors: Mapping[str, Tensor]) -> Arrays:
     """Copy tensors as they are now. The result, called later from any thread, gives them as arrays."""
     downloads = {  # NumPy has no bfloat16
         name: Download(tensor.float() if tensor.dtype is torch.bfloat16 else tensor)

@@ -15,7 +15,7 @@ import msgspec
 
 from dqn_tui.runs import files
 from dqn_tui.runs.directory import Run, is_remote, with_stall
-from dqn_tui.runs.messages import Answer, Command, Look, Snapshot, State, Status, View
+from dqn_tui.runs.messages import Answer, Command, Latest, Look, State, Status, View
 from dqn_tui.text.errors import UserError
 
 _LOOK_SECONDS = 0.25  # the longest that a viewer is kept waiting for news
@@ -41,7 +41,7 @@ def address(run: Run) -> Path:
 
 
 class Server:
-    """The trainer's end. Viewers pull the newest snapshot, so a slow one holds nobody up."""
+    """The trainer's end. Viewers pull the latest status and view, so a slow one holds nobody up."""
 
     def __init__(self, run: Run, status: Status) -> None:
         self.commands: queue.SimpleQueue[tuple[Command, Future[Answer]]] = queue.SimpleQueue()
@@ -100,13 +100,13 @@ class Server:
                 else:
                     self._relay(request, connection)
 
-    def _look(self, look: Look) -> Snapshot:
+    def _look(self, look: Look) -> Latest:
         with self._news:
             if look.pictures:
                 self._last_watched = time.monotonic()
             self._news.wait_for(lambda: self._number != look.seen, _LOOK_SECONDS)
             fresh = look.pictures and self._view_number > look.seen
-            return Snapshot(self._number, self.status, self._view if fresh else None)
+            return Latest(self._number, self.status, self._view if fresh else None)
 
     def _relay(self, command: Command, connection: Connection) -> None:
         answer: Future[Answer] = Future()
@@ -134,7 +134,7 @@ def _reply[T](connection: Connection, kind: type[T]) -> T:
 
 
 class Follower:
-    """A viewer's end: snapshots from the link while there is one, and from the files otherwise."""
+    """A viewer's end: the status from the link while there is one, and from the files otherwise."""
 
     def __init__(self, run: Run, pictures: bool) -> None:
         run.follow()
@@ -142,7 +142,7 @@ class Follower:
         self._connection: Connection | None = None
         self._seen, self._asked, self._first = -1, False, True
 
-    def next(self) -> Snapshot:
+    def next(self) -> Latest:
         """Waits a moment for news, so that it can be called in a loop."""
         first, self._first = self._first, False
         try:
@@ -151,13 +151,13 @@ class Follower:
                 self._connection.send_bytes(msgspec.msgpack.encode(Look(self._seen, self._pictures)))
             self._asked = not self._connection.poll(_PATIENCE_SECONDS)
             if not self._asked:
-                snapshot = _reply(self._connection, Snapshot)
-                self._seen = snapshot.number
-                return msgspec.structs.replace(snapshot, status=with_stall(snapshot.status))
+                latest = _reply(self._connection, Latest)
+                self._seen = latest.number
+                return msgspec.structs.replace(latest, status=with_stall(latest.status))
         except OSError, EOFError, UserError:
             self.close()
             time.sleep(0 if first else _LOOK_SECONDS / 2)
-        return Snapshot(-1, self._run.status(), None)
+        return Latest(-1, self._run.status(), None)
 
     def close(self) -> None:
         if self._connection:

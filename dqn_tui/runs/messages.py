@@ -125,13 +125,13 @@ class Answer(msgspec.Struct, frozen=True):
 
 
 class Look(msgspec.Struct, frozen=True, tag=True):
-    """Asks for the next snapshot after the one numbered `seen`."""
+    """Asks for the next `Latest` after the one numbered `seen`."""
 
     seen: int
     pictures: bool  # the game on show only plays while someone asks for these
 
 
-class Snapshot(msgspec.Struct, frozen=True):
+class Latest(msgspec.Struct, frozen=True):
     number: int
     status: Status
     view: View | None  # None when the asker has seen it

@@ -64,7 +64,7 @@ class Measurements:
                 generator.manual_seed(self._loop.step)
             scalars, shares = self._diagnostics.measure(replay_size)
         named = {DIAGNOSTICS + name: value for name, value in scalars.items()}
-        self._of_agent = transfer.snapshot(named | {ACTIONS: shares})
+        self._of_agent = transfer.copy_out(named | {ACTIONS: shares})
 
     def _measure_host(self) -> dict[str, float]:
         """Since the last call."""

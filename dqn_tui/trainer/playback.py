@@ -37,7 +37,7 @@ class Playback:
             self._new_weights, self._weights_due = [[evaluated.arrays]], 0
         elif not evaluated and self.watched and time.monotonic() >= self._weights_due:
             parts = (agent.online, agent.explorer, *([agent.reward] if agent.reward.bonus_name else []))
-            self._new_weights = [[transfer.snapshot(part.state_dict()) for part in parts]]
+            self._new_weights = [[transfer.copy_out(part.state_dict()) for part in parts]]
             self._weights_due = time.monotonic() + _WEIGHTS_SECONDS
         self._evaluated = evaluated
 

@@ -30,7 +30,7 @@ class Snapshotter:
         step = self._loop.step
         if self._steps and step >= self._steps[0]:
             self._steps = [later for later in self._steps if later > step]
-            copy = WeightsCopy(step, seconds, transfer.snapshot(self._loop.agent.online.state_dict()))
+            copy = WeightsCopy(step, seconds, transfer.copy_out(self._loop.agent.online.state_dict()))
             self._writing.append((step, self._checkpoints.write_snapshot(copy)))
         while self._writing and self._writing[0][1].done():
             step, written = self._writing.popleft()

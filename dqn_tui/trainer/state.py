@@ -57,7 +57,7 @@ def take(loop: Loop, history: HistoryPosition) -> tuple[Header, transfer.Arrays]
         version=VERSION,
         steps_to_refill=loop.steps_to_refill,
     )
-    return header, transfer.snapshot(tensors)
+    return header, transfer.copy_out(tensors)
 
 
 def put_back(loop: Loop, header: Header, arrays: Mapping[str, NDArray[Any]]) -> list[str]:

@@ -135,7 +135,7 @@ class Trainer:
 
     def _begin_evaluation(self) -> Job:
         self._history.evaluated_step = self._loop.step
-        arrays = transfer.snapshot(self._loop.agent.online.state_dict())
+        arrays = transfer.copy_out(self._loop.agent.online.state_dict())
         return self._evaluations.begin(WeightsCopy(self._loop.step, self._history.seconds, arrays))
 
     def _conclude(self, job: Job) -> None:

@@ -9,7 +9,7 @@ from dqn_tui.runs.messages import Command, State
 from dqn_tui.text.errors import UserError
 from dqn_tui.ui.feed import Feed
 
-_SNAPSHOT_SECONDS = 0.1  # from an answer to the snapshot that shows the change
+_STATUS_SECONDS = 0.1  # from an answer to the status that shows the change
 
 
 class CommandQueue:
@@ -40,7 +40,7 @@ class CommandQueue:
         """Wait until the commands that change the run's state have been carried out, and say if they have."""
         if self._last_sent and wait([self._last_sent], seconds).not_done:
             return False
-        time.sleep(_SNAPSHOT_SECONDS if self._pending else 0)
+        time.sleep(_STATUS_SECONDS if self._pending else 0)
         return True
 
     def send(self, command: Command, answered: Callable[[str], None]) -> None:
@@ -58,7 +58,7 @@ class CommandQueue:
                 text = str(error)
             sent.set_result(None)
             answered(text)
-            time.sleep(_SNAPSHOT_SECONDS)
+            time.sleep(_STATUS_SECONDS)
             self._pending.remove(command)
 
         self._pending.append(command)

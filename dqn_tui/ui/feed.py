@@ -29,10 +29,10 @@ class Feed:
     def follow_trainer(self, cancelled: Callable[[], bool]) -> None:
         follower = link.Follower(self.run, pictures=True)
         while not cancelled():
-            snapshot = follower.next()
-            self.status = snapshot.status
-            if snapshot.view:
-                self.recorder.add(snapshot.view)
+            latest = follower.next()
+            self.status = latest.status
+            if latest.view:
+                self.recorder.add(latest.view)
         follower.close()
 
     def follow_history(self, cancelled: Callable[[], bool]) -> None:

@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 
 import psutil
+from tests.benchmarks.report import GAMES_IN_A_RUN
 
 from tests.benchmarks import turns
-from tests.benchmarks.report import GAMES_IN_A_RUN
 from tests.benchmarks.tap import Tap
 from tests.ui import histories
 

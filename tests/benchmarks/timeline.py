@@ -31,7 +31,7 @@ from tests import harness
 
 # The command, up to where it hands the run to its trainer, which then does what `resume` does.
 WITHOUT_TRAINER = (
-    "from dqn_tui.cli import main, runs; runs._open = lambda claim, *_: claim.undo() or 0; main()"
+    "from dqn_tui.cli import main, runs; runs.open_run = lambda claim, *_: claim.undo() or 0; main()"
 )
 
 

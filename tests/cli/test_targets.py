@@ -102,7 +102,7 @@ def test_a_bare_command_asks_which_of_several_live_ones(hold, sent):
 
 def test_resume_lets_a_paused_run_go_on(hold, sent, monkeypatch):
     hold(resting.run("runs/one", State.PAUSED).lock)
-    monkeypatch.setattr(runs, "_open", lambda target, options: 0)
+    monkeypatch.setattr(runs, "open_run", lambda target, options: 0)
     assert (call("resume").returncode, sent) == (0, [("runs/one", "unpause")])
 
 
@@ -121,7 +121,7 @@ def test_a_smaller_replay_is_asked_about_first(monkeypatch, flags, answer, asks,
     run = resting.run("runs/one", step=5000, replay_size=5000)
     monkeypatch.setattr(runs, "on_terminal", lambda: True)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(answer)))
-    monkeypatch.setattr(runs, "_open", lambda claim, options: claim.release() or 0)
+    monkeypatch.setattr(runs, "open_run", lambda claim, options: claim.release() or 0)
     before = {path: path.read_bytes() for path in Path().glob("runs/one/*")}
     result = call("resume", "--replay-capacity", *flags.split())
     assert ("5,000 transitions stored, and a replay of 100 deletes the oldest 4,900" in result.stdout) == asks

@@ -164,7 +164,7 @@ def test_the_game_on_show_takes_an_explorer_with_a_buffer_for_each_game():
     """)
     agent, player = own.trained(path).agent, Player("Breakout", Protocol(), 4)
     player.use(agent.online, False, explorer := make_explorer(agent.settings, 4, games=1))
-    player.load(*(transfer.snapshot(part.state_dict())() for part in (agent.online, agent.explorer)))
+    player.load(*(transfer.copy_out(part.state_dict())() for part in (agent.online, agent.explorer)))
     assert explorer.rounds == 15
 
 

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("workdir")
 
 @pytest.fixture
 def no_trainer(monkeypatch):
-    monkeypatch.setattr(runs, "_open", lambda claim, *_: claim.release() or 0)
+    monkeypatch.setattr(runs, "open_run", lambda claim, *_: claim.release() or 0)
 
 
 def test_a_name_is_given_changed_and_taken_away(no_trainer):

@@ -35,7 +35,7 @@ def fork(monkeypatch):
     def command(typed, *flags):
         return call("fork", typed, "--run-dir", "fork", "--steps", 1000, *flags)
 
-    monkeypatch.setattr(runs, "_open", show)
+    monkeypatch.setattr(runs, "open_run", show)
     return command
 
 
@@ -146,7 +146,7 @@ def test_what_cannot_be_forked_is_refused_and_leaves_nothing(run, fork, monkeypa
         claim.undo()
         raise UserError("The trainer turned it down.")
 
-    monkeypatch.setattr(runs, "_open", refuse)
+    monkeypatch.setattr(runs, "open_run", refuse)
     assert_refused(fork("run"), "turned it down")
     monkeypatch.setattr(tensorfile, "write", lambda *_: Path("/dev/full").write_bytes(b"0"))
     assert_refused(fork("run"), "No space left")

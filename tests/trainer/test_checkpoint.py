@@ -33,7 +33,7 @@ def saved_at(*steps, settings=SETTINGS):
 
 
 def copy_of(loop):
-    return WeightsCopy(loop.step, 0, transfer.snapshot(loop.agent.online.state_dict()))
+    return WeightsCopy(loop.step, 0, transfer.copy_out(loop.agent.online.state_dict()))
 
 
 def flip(path):
