@@ -1,4 +1,4 @@
-"""A chart as rows of text."""
+"""A chart as rows of text. plotext draws the data; the labels, bands and levels are laid over it."""
 
 import itertools
 from collections.abc import Sequence
@@ -100,7 +100,7 @@ def draw(chart: Chart, width: int, height: int) -> list[list[Cell]]:
         grid.dots(dots)
     grid.line(line, "line")
     for overlay in overlays:
-        grid.line(overlay.series, overlay.colour)
+        grid.line(overlay.series.thinned(grid.width), overlay.colour)  # plotext's time goes by the point
     grid.marks(marks)
     grid.levels(chart.levels)
     for x, role in chart.forks:

@@ -5,14 +5,13 @@ python -m tests.benchmarks.charts
 The targets are 1.5 s to open with 20 runs of 50M steps, and 50 ms for a key.
 """
 
-import os
 import time
 from pathlib import Path
 
 import psutil
-from tests.benchmarks.report import GAMES_IN_A_RUN
 
 from tests.benchmarks import turns
+from tests.benchmarks.figures import GAMES_IN_A_RUN
 from tests.benchmarks.tap import Tap
 from tests.ui import histories
 
@@ -21,15 +20,10 @@ REDRAWN = "\x1b[6n"  # the request that ends each update of the screen
 
 
 def make(folder, runs, games, steps):
-    """Five seeds to a set-up. Runs of one seed share a file, which saves the time to write it."""
-    first = {}
+    """Five seeds to a set-up."""
     for number in range(runs):
-        seed, rate = number % 5, (1 + number // 5) / 10_000
-        rows = [] if seed in first else histories.rows(games, steps, seed=seed)
-        run = histories.make_run(Path(folder, str(number)), rows, seed=seed, learning_rate=rate, steps=steps)
-        if first.setdefault(seed, run.metrics) != run.metrics:
-            run.metrics.unlink()
-            os.link(first[seed], run.metrics)
+        rows, rate = histories.rows(games, steps, seed=number), (1 + number // 5) / 10_000
+        histories.make_run(Path(folder, str(number)), rows, seed=number % 5, learning_rate=rate, steps=steps)
 
 
 def cpu_seconds(tap):

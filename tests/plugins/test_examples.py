@@ -10,6 +10,7 @@ import torch
 import dqn_tui
 from dqn_tui.runs import weights
 from dqn_tui.runs.directory import Run
+from dqn_tui.runs.scalars import is_measurement
 from dqn_tui.trainer import state
 from dqn_tui.trainer.checkpoint import Checkpoints
 from tests import harness
@@ -106,7 +107,7 @@ def test_together_they_train_resume_and_play():
 
     assert [(row["step"], len(row["scores"])) for row in harness.rows(run, "eval")] == [(40, 2)]
     scalars = {name for row in harness.rows(run, "train") for name in row.get("scalars", ())}
-    assert scalars == {"quantile/spread", "boltzmann/entropy"}
+    assert {name for name in scalars if not is_measurement(name)} == {"quantile/spread", "boltzmann/entropy"}
 
     assert call("export", "run", "--output", "small.safetensors").returncode == 0
     saved = Checkpoints(run, run.settings(), 4).newest().arrays
