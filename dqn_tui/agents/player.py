@@ -149,6 +149,7 @@ class Player:
             saliency=heat,
             spreads=self._spreads,
             bonus=bonus,
+            rooms=self._twin.rooms_reached,
         )
 
 

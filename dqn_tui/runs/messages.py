@@ -109,6 +109,7 @@ class View(msgspec.Struct, frozen=True, kw_only=True):
     saliency: bytes = b""  # how much the chosen action's value depends on each pixel, [84, 84]
     spreads: tuple[float, ...] = ()  # the standard deviation of each action's return, if the head has it
     bonus: tuple[str, float] | None = None  # what the reward part calls its addition, and this step's
+    rooms: tuple[int, ...] = ()  # of Montezuma's Revenge, that it has reached; the current one is last
 
 
 Verb = Literal["pause", "unpause", "save", "checkpoint", "stop", "evaluate", "train", "advance", "speed"]

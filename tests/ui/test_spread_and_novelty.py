@@ -19,13 +19,14 @@ def test_a_distributional_head_gives_the_standard_deviation_of_each_return():
 @pytest.mark.parametrize(
     ("size", "full_actions", "words"), [((120, 36), False, "±0.50"), ((80, 24), True, "▄ spread")]
 )
-def test_the_dashboard_shows_each_spread_and_the_novelty(size, full_actions, words):
+def test_the_dashboard_shows_each_spread_the_novelty_and_the_rooms(size, full_actions, words):
     feed = scene.StillFeed(full_actions)
     spreads = tuple(0.5 + n / 10 for n in range(len(feed.view.q_values)))
-    feed.recorder.add(msgspec.structs.replace(feed.view, spreads=spreads, bonus=("novelty", 0.25)))
+    view = msgspec.structs.replace(feed.view, spreads=spreads, bonus=("novelty", 0.25), rooms=(2, 1))
+    feed.recorder.add(view)
 
     async def script(press):
         text = await press()
-        assert words in text and "novelty 0.250 ▁▁▁" in text
+        assert words in text and "novelty 0.250 ▁▁▁" in text and "rooms 2" in text
 
     scene.drive(scene.dashboard(feed), script, size)

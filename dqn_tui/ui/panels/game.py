@@ -43,6 +43,15 @@ def _picture(view: View, mode: Mode, height: int, width: int, in_pixels: bool) -
     return shrink.grey_screen(_square(view.network_input), height, width)
 
 
+def _facts(view: View) -> list[str]:
+    """The first are kept in a narrow panel."""
+    score, lives = f"score {units.score(view.score)}", [f"lives {view.lives}"] if view.lives else []
+    if not view.rooms:
+        return [score, *lives]
+    numbers = " ".join(f"[{room}]" if room == view.rooms[-1] else str(room) for room in sorted(view.rooms))
+    return [score, f"rooms {len(view.rooms)}", *lives, numbers]
+
+
 class GamePanel(PicturePanel):
     @on_change
     def draw(
@@ -66,15 +75,13 @@ class GamePanel(PicturePanel):
             body = self.in_pixels(picture, cells, graphics)
         else:
             body = self.in_characters(picture, _CHARACTERS.get(mode, blocks.blocks)(picture))
-        facts = [f"score {units.score(view.score)}", *([f"lives {view.lives}"] if view.lives else [])]
         notes = ([MODES[mode]] if mode == "network" else []) + ([f"{speed:g}× speed"] if speed != 1 else [])
         notes += (
             [f"{view.bonus[0]} {view.bonus[1]:.3f} {series.sparks([0, *bonuses])[2:]}"] if view.bonus else []
         )
         notes += (["saliency"] if saliency else []) + ([note] if note else [])
-        self.show(
-            "Game", facts, body, [Segment(" · ".join(notes), look.QUIET)] if notes else None, exact=True
-        )
+        caption = [Segment(" · ".join(notes), look.QUIET)] if notes else None
+        self.show("Game", _facts(view), body, caption, exact=True)
 
     def _cells(self, shape: float, cell: Size) -> Size:
         """The most that a picture can fill, if it is `shape` times as wide as it is high."""
