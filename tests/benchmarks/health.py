@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import Future
 from pathlib import Path
 
 import msgspec
@@ -16,6 +17,7 @@ import msgspec
 from dqn_tui.config import presets, reading
 from dqn_tui.runs import launch, metrics
 from dqn_tui.runs.directory import Run
+from dqn_tui.runs.messages import Command
 from dqn_tui.trainer import measurements, monitor, process, stopwatch
 from dqn_tui.trainer.trainer import Trainer
 
@@ -42,7 +44,7 @@ def trainer_cost(folder, settings):
     timed(monitor.Monitor, "verdict")
     timed(stopwatch.Stopwatch, "enter")
     run = launch.train(settings, folder / "run", ()).run
-    trainer = Trainer(run, settings, process.prepare(run))
+    trainer = Trainer(run, settings, reporter := process.prepare(run))
     while trainer._loop.update_count == 0:
         trainer.tick()
     for seconds in (SETTLING_SECONDS, SECONDS):
@@ -52,6 +54,8 @@ def trainer_cost(folder, settings):
             trainer.tick()
     for name, seconds in (*spent.items(), ("In all (the target is under 2%)", spent.total())):
         print(f"{name:32} {seconds / SECONDS:.2%} of {SECONDS} s")
+    reporter.server.commands.put((Command("stop"), Future()))
+    reporter.close(trainer.run(), "")
     return run
 
 
