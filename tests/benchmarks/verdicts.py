@@ -1,6 +1,6 @@
 """Replays the verdict over the histories of real runs, at every `train` row, and counts the warnings.
 
-With --train, it first makes the runs that are missing from the folder, one at a time on one core: four that
+With --train, it first makes the runs that are missing from the folder, one at a time on one core: five that
 are broken on purpose, and healthy ones of `nature` and `fast` on six games. That takes about 40 minutes.
 """
 
@@ -20,6 +20,7 @@ SHORT = "--warmup-steps 5k --steps 14k"
 BROKEN = {  # the flags, and the finding that should give the verdict its reason
     "no-target": (f"--game Breakout {SHORT} --no-target-network --rmsprop-epsilon 1e-10", "q_runaway"),
     "high-rate": (f"--game Breakout {SHORT} --learning-rate 0.025", "rate_too_high"),
+    "high-rate-fast": ("--game Pong --preset fast --steps 25k --learning-rate 0.04", "rate_too_high"),
     "low-rate": (f"--game Breakout {SHORT} --learning-rate 1e-8", "rate_too_low"),
     "montezuma": ("--game MontezumaRevenge --warmup-steps 15k --steps 21k", "no_reward"),
 }
