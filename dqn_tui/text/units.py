@@ -73,5 +73,5 @@ def shell_word(path: object) -> str:
 def table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
     """Lines with the columns aligned, each by its `<` or `>`."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    formats = [f"{alignment}{width}" for alignment, width in zip(alignments, widths, strict=True)]
-    return ["  ".join(map(format, row, formats, strict=False)).rstrip() for row in rows]
+    formats = [f"{{:{alignment}{width}}}" for alignment, width in zip(alignments, widths, strict=True)]
+    return ["  ".join(formats).format(*row).rstrip() for row in rows]

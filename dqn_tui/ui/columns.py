@@ -106,7 +106,8 @@ class Columns:
         )
 
     def joined(self, later: Columns) -> Columns:
-        return Columns(tuple(map(Table.joined, self._tables, later._tables, strict=True)), later._recent)
+        pairs = zip(self._tables, later._tables, strict=True)
+        return Columns(tuple(table.joined(more) for table, more in pairs), later._recent)
 
     def merged(self) -> Columns:
         """The same, in one block for each table, which is quicker to draw."""
