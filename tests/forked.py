@@ -7,6 +7,10 @@ import signal
 import subprocess
 import sys
 
+from dqn_tui.atari import console
+
+console.cartridge("Breakout")  # once, for all that are forked
+
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["dqn_tui.trainer.trainer", "dqn_tui.agents.evaluate", "tests.forked"])
 

@@ -78,9 +78,9 @@ def read(path: Path, game: str | None) -> Weights:
     if game is None:
         raise UserError(f"{path} does not say which game it plays; name that with --game.")
 
-    from dqn_tui.atari.emulator import Emulator
+    from dqn_tui.atari import console
 
-    actions, minimal = header.architecture.actions, len(Emulator(game, _PROTOCOL, 1).action_names)
+    actions, minimal = header.architecture.actions, console.cartridge(game).minimal_actions
     if actions not in (minimal, _ALL_ACTIONS):
         raise UserError(f"{path} has {actions} actions and {game} has {minimal}; check --game.")
     protocol = msgspec.structs.replace(_PROTOCOL, full_actions=actions != minimal)

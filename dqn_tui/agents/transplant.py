@@ -5,8 +5,7 @@ from typing import Any
 
 import torch
 
-from dqn_tui.atari.emulator import Emulator
-from dqn_tui.atari.protocol import Protocol
+from dqn_tui.atari import console
 from dqn_tui.config.architecture import Architecture
 from dqn_tui.config.settings import Settings
 from dqn_tui.dqn.q_network import QNetwork
@@ -30,7 +29,7 @@ def _shapes(tensors: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
 
 def misfits(tensors: Tensors, settings: Settings) -> list[str]:
     """The layers in which these differ from the Q-network of `settings`, by a tensor's name or shape."""
-    actions = len(Emulator(settings.game, Protocol.of(settings, 1), 1).action_names)
+    actions = console.action_count(settings.game, settings.full_actions)
     own = QNetwork(Architecture.of(settings, actions)).state_dict()
     return sorted({_layer(name) for name, _ in _shapes(own).items() ^ _shapes(tensors).items()})
 

@@ -1,9 +1,10 @@
 """ale-py's vector emulator, set up for a protocol, and mended where it misreads a game."""
 
+import functools
 import os
 import platform
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ale_py
 import numpy as np
@@ -40,6 +41,24 @@ def rom(game: str) -> Path:
         raise UserError(f"{game} cannot be played because {cause}; {fix}.") from None
     assert path
     return path
+
+
+class Cartridge(NamedTuple):
+    minimal_actions: int
+    legal_actions: int
+    screen_height: int
+    screen_width: int
+
+
+@functools.cache  # loading a game takes 0.1 s
+def cartridge(game: str) -> Cartridge:
+    ale = ale_py.ALEInterface()
+    ale.loadROM(str(rom(game)))
+    return Cartridge(len(ale.getMinimalActionSet()), len(ale.getLegalActionSet()), *ale.getScreenDims())
+
+
+def action_count(game: str, full_actions: bool) -> int:
+    return cartridge(game).legal_actions if full_actions else cartridge(game).minimal_actions
 
 
 def make(game: str, protocol: Protocol, count: int, threads: int, **view: Any) -> ale_py.AtariVectorEnv:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import ale_py
 import numpy as np
 from numpy.typing import NDArray
 
@@ -95,9 +94,7 @@ class ColourTwin:
     """
 
     def __init__(self, game: str, protocol: Protocol) -> None:
-        single = ale_py.ALEInterface()
-        single.loadROM(str(console.rom(game)))
-        height, width = single.getScreenDims()
+        *_, height, width = console.cartridge(game)
         self._game, self._protocol = game, protocol
         view = {"img_height": height, "img_width": width, "grayscale": False, "maxpool": False}
         self._env = console.make(game, protocol, 1, 1, stack_num=1, frameskip=1, **view)

@@ -13,7 +13,7 @@ from dqn_tui.text.errors import UserError, blaming_files, blaming_plugins
 def _carry_out(arguments: list[str]) -> int:
     try:
         options = parser.parse(arguments)
-        machine.limit_spinning()
+        machine.prepare_for_torch()
         family = importlib.import_module(f"dqn_tui.cli.{options.family}")
         with blaming_plugins():
             return int(getattr(family, options.command)(options))

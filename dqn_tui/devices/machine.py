@@ -1,6 +1,7 @@
 """This job's share of the machine, which under Slurm or in a container is not all of it."""
 
 import contextlib
+import gc
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,7 +52,9 @@ def _kilobyte_table(file: Path) -> dict[str, int]:
     return {row[0].rstrip(":"): int(row[1]) * 1024 for row in rows}
 
 
-def limit_spinning() -> None:
-    """Call before torch is imported. Its idle threads would spin for milliseconds, on cores that the
-    emulators, a dashboard or another run are waiting for."""
+def prepare_for_torch() -> None:
+    """Call before torch is imported."""
+    # Its idle threads would spin for milliseconds, on cores that the emulators or a dashboard wait for.
     os.environ.setdefault("GOMP_SPINCOUNT", "30000")
+    # A sixth of the import would go on looking for garbage among its modules.
+    gc.set_threshold(50_000)

@@ -73,7 +73,7 @@ class _State(msgspec.Struct, tag_field="kind", tag="checkpoint"):
 
 
 def _of_state(path: Path, header_only: bool) -> Weights:
-    from dqn_tui.atari.emulator import Emulator
+    from dqn_tui.atari import console
 
     def migrate(header: dict[str, Any], tensors: migration.Arrays) -> tuple[dict[str, Any], migration.Arrays]:
         if not (run := Run(path.parent.parent)).config.exists():
@@ -84,7 +84,7 @@ def _of_state(path: Path, header_only: bool) -> Weights:
     state, tensors = tensorfile.read(path, _State, migrate, header_only)
     try:
         settings = Settings.stored(state.settings)
-        actions = len(Emulator(settings.game, Protocol.of(settings, 1), 1).action_names)
+        actions = console.action_count(settings.game, settings.full_actions)
         header = header_for(settings, actions, state.step, state.history.get("seconds", 0), state.parent)
     except msgspec.ValidationError, TypeError, KeyError:
         raise Damaged(path, "its settings cannot be read") from None

@@ -29,7 +29,7 @@ _SIGNALS: dict[int, Verb] = {signal.SIGTERM: "stop", signal.SIGINT: "stop", sign
 
 def prepare(run: Run, heard: Callable[[int], None] = lambda number: None) -> Reporter:
     """Set up this process to train. `heard` is told of each signal that becomes a command."""
-    machine.limit_spinning()
+    machine.prepare_for_torch()
     run.follow()
     log = run.log.open("a", errors="backslashreplace")
     faulthandler.enable(log)

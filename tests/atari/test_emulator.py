@@ -93,6 +93,12 @@ def test_no_ops_run_from_none_to_the_most(most):
     assert set(frames[1::2]) == set(range(most + 1))
 
 
+@pytest.mark.parametrize(("full_actions", "count"), [(False, 3), (True, 9)])
+def test_actions_are_counted_as_the_emulator_has_them(full_actions, count):
+    emulator = Emulator("Skiing", Protocol(full_actions=full_actions), 1)
+    assert console.action_count("Skiing", full_actions) == len(emulator.action_names) == count
+
+
 def test_a_step_of_one_frame_shows_that_frame_alone():
     protocol = Protocol(frame_skip=1)
     emulator, twin = Emulator("Asteroids", protocol, 1), ColourTwin("Asteroids", protocol)

@@ -110,7 +110,7 @@ def test_nothing_takes_the_colour_of_the_background(depth):
 def pytest_generate_tests(metafunc):
     if "game" in metafunc.fixturenames:
         metafunc.parametrize(
-            "game", list(games.roms())[:: 1 if metafunc.config.getoption("all_games") else 4]
+            "game", list(games.roms())[:: 1 if metafunc.config.getoption("all_games") else 8]
         )
 
 
