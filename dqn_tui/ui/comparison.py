@@ -6,7 +6,7 @@ import os
 import string
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -215,9 +215,14 @@ class Comparison:
     def metrics(self) -> list[str]:
         return list(dict.fromkeys(metric for source in self.shown for metric in source.columns.metrics))
 
-    def give_way(self) -> None:
-        """The screen is about to draw, which takes many times longer beside a busy thread."""
-        self._quiet_until = time.monotonic() + _QUIET_SECONDS
+    @contextlib.contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """Reading waits until just after the block: drawing is many times slower beside a busy thread."""
+        self._quiet_until = math.inf
+        try:
+            yield
+        finally:
+            self._quiet_until = time.monotonic() + _QUIET_SECONDS
 
     def follow(self, cancelled: Callable[[], bool]) -> None:
         """Keeps the runs on show up to date, and lets go of the others."""
@@ -231,8 +236,8 @@ class Comparison:
             for source in shown:
                 source.refresh()
                 while shown is self.shown and not cancelled():
-                    if (wait := self._quiet_until - time.monotonic()) > 0:
-                        time.sleep(wait)
+                    if time.monotonic() < self._quiet_until:
+                        time.sleep(0.02)
                     elif not source.read_on():
                         break
             while time.monotonic() < due and shown is self.shown and not cancelled():

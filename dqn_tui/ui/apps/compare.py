@@ -27,8 +27,9 @@ class CompareScreen(Viewer):
         self.run_worker(lambda: self._runs.follow(lambda: get_current_worker().is_cancelled), thread=True)
 
     def press(self, key: str) -> bool:
-        if taken := super().press(key):
-            self.tick()
+        with self._runs.giving_way():
+            if taken := super().press(key):
+                self.tick()
         return taken
 
     def heading(self) -> Heading:

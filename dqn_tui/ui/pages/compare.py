@@ -65,7 +65,6 @@ class ComparePage(MetricPage):
         return [chart]
 
     def act(self, key: str) -> bool:
-        self._runs.give_way()
         ranked, views = self._ranked(), self._runs.views
         chosen = self._chosen or ranked[0]
         match key:
@@ -98,14 +97,13 @@ class ComparePage(MetricPage):
         if state == self._drawn or chart.behind:
             return
         self._drawn = state
-        if histories:
-            self._runs.give_way()
-        ranked, subject = self._ranked(), self.subject()
-        chosen = self._chosen or ranked[0]
-        empty = "Every line is hidden." if not visible else "No run has this yet."
-        chart.draw(subject, [*visible, chosen].index(chosen), empty if histories else "Reading…")
-        if histories:
-            self._draw_table(ranked, subject, ranked.index(chosen))
+        with self._runs.giving_way():
+            ranked, subject = self._ranked(), self.subject()
+            chosen = self._chosen or ranked[0]
+            empty = "Every line is hidden." if not visible else "No run has this yet."
+            chart.draw(subject, [*visible, chosen].index(chosen), empty if histories else "Reading…")
+            if histories:
+                self._draw_table(ranked, subject, ranked.index(chosen))
 
     def _draw_table(self, ranked: list[SetUp], subject: Subject, chosen: int) -> None:
         readings = dict(zip(self._visible(), self.chart.plot(subject).readings(), strict=False))
