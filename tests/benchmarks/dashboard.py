@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from dqn_tui.config import presets
-from dqn_tui.render import chart
+from dqn_tui.render import braille, chart
 from dqn_tui.runs import history_files, launch
 from dqn_tui.runs.directory import Run
 from tests import harness, resting
@@ -101,7 +102,7 @@ def keys():
                 ("s", "Saving"),
                 ("+", " 2×"),
                 ("-", " 1×"),
-                ("q", "Save and stop"),
+                ("q", "Cancel"),
             ] * 3:
                 waits.append(1000 * tap.answer_seconds(key, words))
                 tap.press("\r" if key != "q" else "\x1b")
@@ -137,10 +138,11 @@ def history():
         opening, drawing = [], []
         for _ in range(5):
             tap = Tap("attach", name)
-            opening.append(tap.seconds_until("last 100"))
+            opening.append(tap.seconds_until("best"))
             tap.leave()
         curves = scene.Curves().extended(rows)
         for _ in range(21):
+            braille._draw.cache_clear()
             began = time.perf_counter()
             chart.draw(chart.Chart(curves.games, curves.recent_mean, curves.evaluations), 55, 13)
             drawing.append(1000 * (time.perf_counter() - began))
@@ -155,7 +157,7 @@ def commands():
         waits = []
         for _ in range(9):
             began = time.perf_counter()
-            harness.cli(command)
+            subprocess.run([*harness.COMMAND, command], capture_output=True, check=True)
             waits.append(time.perf_counter() - began)
         print(f"  {command}: {turns.spread(waits, '.2f')} s")
 

@@ -24,7 +24,7 @@ def memory(process):
 
 def save_hold(run):
     """The longest wait for an answer during a save. Commands are answered between rounds."""
-    saving, moments = harness.start("save", run), [time.perf_counter()]
+    saving, moments = harness.start("save", run, text=True), [time.perf_counter()]
     while saving.poll() is None:
         harness.send(run, "unpause")
         moments.append(time.perf_counter())
@@ -47,7 +47,7 @@ def main():
     print(f"  on disk: {sum(path.stat().st_size for path in full.run.path.rglob('*')) / 1e6:.0f} MB")
     print(f"  of which replay: {sum(path.stat().st_size for path in full.run.replay.iterdir()) / 1e6:.0f} MB")
 
-    start, resumed = time.perf_counter(), harness.start("resume", full.run)
+    start, resumed = time.perf_counter(), harness.start("resume", full.run, text=True)
     with contextlib.closing(link.Follower(full.run, pictures=False)) as follower:
         status = harness.wait_for(lambda: (s := follower.next().status).state is State.TRAINING and s)
     print(
