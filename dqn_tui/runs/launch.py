@@ -1,7 +1,6 @@
 """Taking a run directory for a trainer, and starting that trainer as a process of its own."""
 
 import contextlib
-import itertools
 import os
 import socket
 import subprocess
@@ -16,7 +15,7 @@ from dqn_tui.config.plugins import Plugin
 from dqn_tui.config.processes import Process
 from dqn_tui.config.settings import RESUMABLE, Settings
 from dqn_tui.runs import files, labels, link, locks, mirroring, registry
-from dqn_tui.runs.directory import FORMAT_VERSION, RUNS, Run, is_remote
+from dqn_tui.runs.directory import FORMAT_VERSION, RUNS, Run, is_remote, named_like
 from dqn_tui.runs.messages import State, Status
 from dqn_tui.text import units
 from dqn_tui.text.errors import UserError
@@ -203,7 +202,4 @@ def _new_or_alive(settings: Settings, code: tuple[Plugin, ...], label: str | Non
             same = run.exists() and run.status().state.alive and run.settings() == settings
             if same and label in (None, labels.given(run)):
                 return run
-    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    return Claim(
-        next(run for suffix in suffixes if _is_free(run := Run(RUNS / (name + suffix)))), settings, code
-    )
+    return Claim(next(filter(_is_free, named_like(name))), settings, code)

@@ -13,8 +13,9 @@ from dqn_tui.devices.randomness import OwnGenerator
 from dqn_tui.dqn.loop import Loop
 from dqn_tui.runs import history_files, metrics, recent_games
 from dqn_tui.runs.directory import Run
+from dqn_tui.runs.states import HistoryPosition
 from dqn_tui.trainer.measurements import Measurements
-from dqn_tui.trainer.state import Diverged, HistoryPosition, WeightsCopy
+from dqn_tui.trainer.state import Diverged, WeightsCopy
 
 _ROW_SECONDS = 1
 _SPEED_ROWS = 10  # the speed on show is taken over this many rows

@@ -15,8 +15,8 @@ from dqn_tui.dqn.loop import Loop
 from dqn_tui.dqn.q_network import QNetwork
 from dqn_tui.runs import lineage, tensorfile, weights
 from dqn_tui.runs.directory import Run
+from dqn_tui.runs.states import HistoryPosition
 from dqn_tui.text import units
-from dqn_tui.trainer import state
 from dqn_tui.trainer.checkpoint import Checkpoints, unfinished_evaluations
 from dqn_tui.trainer.evaluations import Evaluations
 from dqn_tui.trainer.history import History
@@ -71,7 +71,7 @@ def start(run: Run, settings: Settings, reporter: Reporter) -> Started:
     forecast = _forecast(settings, online, step) if settings.network == "impala" and not host.on_gpu else ""
     agent = placement.make_agent(settings, online)
     loop = Loop(agent, checkpoints.journal)
-    position = saved.header.history if saved else state.HistoryPosition()
+    position = saved.header.history if saved else HistoryPosition()
     if saved:
         checkpoints.restore(loop, saved, notices.append)
     accelerator, history = Accelerator(loop, host, reporter.notify), History(run, loop, position)

@@ -12,8 +12,7 @@ from dqn_tui.config.version import VERSION
 from dqn_tui.devices import transfer
 from dqn_tui.dqn.loop import Loop
 from dqn_tui.runs.chunks import Rows
-from dqn_tui.runs.states import Header
-from dqn_tui.runs.states import HistoryPosition as HistoryPosition
+from dqn_tui.runs.states import Header, HistoryPosition
 from dqn_tui.text.errors import UserError
 
 

@@ -15,8 +15,8 @@ import numpy as np
 
 from dqn_tui.config import presets
 from dqn_tui.runs import files, launch, states, tensorfile
+from dqn_tui.runs.states import HistoryPosition
 from dqn_tui.trainer.checkpoint import Checkpoints
-from dqn_tui.trainer.state import HistoryPosition
 from tests import harness
 from tests.terminal import Terminal
 

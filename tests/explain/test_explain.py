@@ -18,9 +18,9 @@ from dqn_tui.config.streams import Stream
 from dqn_tui.dqn.layers import without_noise
 from dqn_tui.dqn.replay import Batch
 from dqn_tui.runs import launch, weights
+from dqn_tui.runs.states import HistoryPosition
 from dqn_tui.trainer.checkpoint import Checkpoints
 from dqn_tui.trainer.explain import copying, learning, playing
-from dqn_tui.trainer.state import HistoryPosition
 from dqn_tui.ui.canvas import width_of
 from dqn_tui.ui.slides import deck, pictures
 from dqn_tui.ui.slides.pen import Pen

@@ -11,6 +11,7 @@ import dqn_tui
 from dqn_tui.runs import weights
 from dqn_tui.runs.directory import Run
 from dqn_tui.runs.scalars import is_measurement
+from dqn_tui.runs.states import HistoryPosition
 from dqn_tui.trainer import state
 from dqn_tui.trainer.checkpoint import Checkpoints
 from tests import harness
@@ -46,7 +47,7 @@ def test_each_learns_by_itself_and_its_state_comes_back(part):
     harness.train_until(loop, 20)
     learned, initial = (dict(each.agent.online.named_parameters()) for each in (loop, resumed))
     assert [name for name in learned if torch.equal(learned[name], initial[name])] == []
-    header, arrays = state.take(loop, state.HistoryPosition())
+    header, arrays = state.take(loop, HistoryPosition())
     state.put_back(resumed, header, arrays())
     harness.assert_same_tensors(resumed.agent.state_dict(), loop.agent.state_dict())
 

@@ -12,6 +12,7 @@ from dqn_tui.config import importing, plugins, presets
 from dqn_tui.devices import transfer
 from dqn_tui.dqn.agent import make_explorer
 from dqn_tui.runs import launch
+from dqn_tui.runs.states import HistoryPosition
 from dqn_tui.text.errors import UserError
 from dqn_tui.trainer import state
 from tests import harness
@@ -135,7 +136,7 @@ def test_a_reward_that_learns_is_saved():
     loop = own.trained(path)
     returns = harness.all_transitions(loop.agent.replay).returns
     assert returns[-1] < returns[0] / 10
-    assert "reward.guess.bias" in state.take(loop, state.HistoryPosition())[1]()
+    assert "reward.guess.bias" in state.take(loop, HistoryPosition())[1]()
 
 
 def test_a_setting_that_a_subclass_fixes_keeps_that_value():

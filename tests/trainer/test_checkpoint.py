@@ -8,9 +8,10 @@ from dqn_tui.config.version import VERSION
 from dqn_tui.devices import transfer
 from dqn_tui.runs import weights
 from dqn_tui.runs.directory import Run
+from dqn_tui.runs.states import HistoryPosition
 from dqn_tui.text.errors import UserError
 from dqn_tui.trainer.checkpoint import Checkpoints
-from dqn_tui.trainer.state import Diverged, HistoryPosition, WeightsCopy
+from dqn_tui.trainer.state import Diverged, WeightsCopy
 from tests import harness
 from tests.fixtures import stored
 from tests.fixtures.make_run import fingerprint
