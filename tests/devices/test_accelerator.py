@@ -1,7 +1,5 @@
 """The ladder from compiled graphs down to eager rounds, on simulated graphs and with planted faults."""
 
-import functools
-
 import pytest
 import torch
 
@@ -24,13 +22,8 @@ def small(**changes):
     return harness.small(**{"compile": True, "precision": "float32", "target_period_steps": 20} | changes)
 
 
-@functools.lru_cache(1)
-def trained_eagerly(prepare, **changes):
-    return rounds.trained(small(compile=False, **changes), STEPS, prepare=prepare)
-
-
 def assert_as_eager(fast, prepare=lambda loop: None, **changes):
-    eager = trained_eagerly(prepare, **changes)
+    eager = rounds.trained(small(compile=False, **changes), STEPS, prepare=prepare)
     assert eager.said == []
     assert fast.loop.update_count == eager.loop.update_count > 0
     harness.assert_same_tensors(fast.agent.state_dict(), eager.agent.state_dict())
