@@ -11,6 +11,8 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import msgspec
+
 from dqn_tui.config.plugins import Plugin
 
 PARTIAL = ".partial"
@@ -103,6 +105,19 @@ def replacing(path: Path, reason: Reason | None = None, *, durable: bool = True)
     finally:
         with contextlib.suppress(OSError):
             remove(partial)
+
+
+def write_json(path: Path, record: msgspec.Struct) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(msgspec.json.encode(record))
+
+
+def read_json[T](path: Path, kind: type[T]) -> T | None:
+    """None if the file is missing or damaged."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except OSError, msgspec.DecodeError, UnicodeDecodeError:
+        return None
 
 
 def share(path: Path, target: Path) -> None:

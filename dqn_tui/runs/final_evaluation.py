@@ -16,16 +16,12 @@ class FinalEvaluation(msgspec.Struct, frozen=True):
 
 
 def write(run: Run, evaluation: FinalEvaluation) -> None:
-    with files.replacing(run.final_evaluation) as partial:
-        partial.write_bytes(msgspec.json.encode(evaluation))
+    files.write_json(run.final_evaluation, evaluation)
 
 
 def read(run: Run) -> FinalEvaluation | None:
     """One that is lost or damaged can be played again, so that is no fault."""
-    try:
-        return msgspec.json.decode(run.final_evaluation.read_bytes(), type=FinalEvaluation)
-    except OSError, msgspec.DecodeError, UnicodeDecodeError:
-        return None
+    return files.read_json(run.final_evaluation, FinalEvaluation)
 
 
 def offer(run: Run, evaluation: FinalEvaluation) -> bool:

@@ -16,12 +16,8 @@ class Origin(msgspec.Struct, frozen=True):
 
 def origin(run: Run) -> Origin | None:
     """None unless the run is a fork, or began from the weights of another agent."""
-    try:
-        return msgspec.json.decode(run.origin_file.read_bytes(), type=Origin)
-    except OSError, msgspec.DecodeError, UnicodeDecodeError:
-        return None
+    return files.read_json(run.origin_file, Origin)
 
 
 def write(run: Run, origin: Origin) -> None:
-    with files.replacing(run.origin_file) as partial:
-        partial.write_bytes(msgspec.json.encode(origin))
+    files.write_json(run.origin_file, origin)

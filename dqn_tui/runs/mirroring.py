@@ -32,15 +32,11 @@ class Record(msgspec.Struct, frozen=True):
 
 
 def read(directory: Directory) -> Record | None:
-    try:
-        return msgspec.json.decode((directory.path / FILE).read_bytes(), type=Record)
-    except OSError, msgspec.DecodeError, UnicodeDecodeError:
-        return None
+    return files.read_json(directory.path / FILE, Record)
 
 
 def write(directory: Directory, record: Record) -> None:
-    with files.replacing(directory.path / FILE) as partial:
-        partial.write_bytes(msgspec.json.encode(record))
+    files.write_json(directory.path / FILE, record)
 
 
 def _notes() -> Path:
