@@ -87,7 +87,7 @@ def collapse(evidence: Evidence) -> Finding | None:
     )
 
 
-def _yardstick(evidence: Evidence) -> published.Curve | None:
+def _published_curve(evidence: Evidence) -> published.Curve | None:
     """A preset that was never published is only held to DQN's curve."""
     settings = evidence.settings
     own = settings.preset in ("rainbow", "btr")
@@ -112,7 +112,7 @@ def _try_again(evidence: Evidence) -> tuple[str, str]:
 
 
 def behind_published(evidence: Evidence) -> Finding | None:
-    games, curve = evidence.games, _yardstick(evidence)
+    games, curve = evidence.games, _published_curve(evidence)
     chance, recent = games.chance(), games.recent()
     if not (curve and chance and recent and games.comparable):
         return None
@@ -142,7 +142,7 @@ def no_progress(evidence: Evidence) -> Finding | None:
     waited = evidence.step >= max(5 * evidence.patience, _LEAST_WAIT_FOR_GAIN)
     if not (waited and chance and recent) or games.above_chance():
         return None
-    steps, curve = units.count(evidence.step), _yardstick(evidence)
+    steps, curve = units.count(evidence.step), _published_curve(evidence)
     summary = f"not clearly above random play after {steps} steps"
     message = (
         f"After {steps} steps, the last {recent.games} training games score {units.score(recent.score)}, and "

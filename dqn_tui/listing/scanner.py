@@ -17,7 +17,7 @@ from typing import NoReturn
 
 from dqn_tui.listing import reading
 from dqn_tui.listing.reading import Finding
-from dqn_tui.listing.summary import READING, UNREACHABLE, Summary, Update
+from dqn_tui.listing.summary import READING, UNREACHABLE, Changes, Summary
 from dqn_tui.runs import registry
 from dqn_tui.runs.registry import Entry
 
@@ -62,7 +62,7 @@ class Scanner:
         self._reads: dict[Path, _Read[Finding]] = {}
         self._told: dict[Path, Summary] = {}
 
-    def scan(self) -> Iterator[Update]:
+    def scan(self) -> Iterator[Changes]:
         """Go round every place once, the newest first, with an update now and then and one at the end."""
         self._listed.renew(registry.entries, _RESTING_SECONDS)
         self._nearby.renew(reading.nearby, _RESTING_SECONDS)
@@ -100,10 +100,10 @@ class Scanner:
             return Finding(Summary(path, READING, started)), awaited
         return read.answer or Finding(), False
 
-    def _update(self, found: dict[Path, Summary | None], complete: bool) -> Update:
+    def _update(self, found: dict[Path, Summary | None], complete: bool) -> Changes:
         changed = {path: summary for path, summary in found.items() if self._told.get(path) != summary}
         self._told = {path: summary for path, summary in (self._told | changed).items() if summary}
-        return Update(changed, complete)
+        return Changes(changed, complete)
 
 
 def main() -> NoReturn:

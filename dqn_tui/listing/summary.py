@@ -36,7 +36,7 @@ class Summary(msgspec.Struct, frozen=True):
         return self.state not in (READING, MISSING, UNREACHABLE)
 
 
-class Update(msgspec.Struct, frozen=True):
+class Changes(msgspec.Struct, frozen=True):
     """From the scanner to the survey."""
 
     changed: dict[Path, Summary | None]  # None for one that has left the list

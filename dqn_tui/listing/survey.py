@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from dqn_tui.config.processes import Process
-from dqn_tui.listing.summary import Summary, Update
+from dqn_tui.listing.summary import Changes, Summary
 
 ENDED = "The process that reads the runs has ended"
 _SILENCE_SECONDS = 30  # after which a scanner is taken to be stuck
@@ -50,7 +50,7 @@ class Survey:
         earlier = dict(self.summaries)
         with Connection(descriptor, writable=False) as connection, contextlib.suppress(EOFError, OSError):
             while connection.poll(_SILENCE_SECONDS) and scanner is self._scanner:
-                update: Update = connection.recv()
+                update: Changes = connection.recv()
                 if update.changed or (earlier and update.complete):
                     fresh |= update.changed
                     earlier = {} if update.complete else earlier

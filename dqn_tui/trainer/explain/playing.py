@@ -27,7 +27,7 @@ EARLY_STEPS, LATE_STEPS = 100, 250
 OWN_REPLAY_STEPS = 400  # that are played when the run's replay is not there
 
 
-class _Moment(NamedTuple):
+class _PlayedStep(NamedTuple):
     now: Step
     row: Rows  # what led to it, as the replay was given that
     reward_scalars: dict[str, float]
@@ -101,10 +101,10 @@ def _reach(copy: Copy) -> int:
     return settings.return_steps + copy.agent.online.sequence_steps + in_order
 
 
-def _moments(copy: Copy, emulator: Emulator, entropy: tuple[int, ...]) -> list[_Moment]:
+def _moments(copy: Copy, emulator: Emulator, entropy: tuple[int, ...]) -> list[_PlayedStep]:
     agent, provenance, rng = copy.agent, copy.provenance, np.random.default_rng(entropy)
     steps = (LATE_STEPS if copy.rows else OWN_REPLAY_STEPS) + _reach(copy)
-    moments: list[_Moment] = []
+    moments: list[_PlayedStep] = []
     now, actions, rewarded = emulator.reset(entropy), np.zeros(1, np.int64), []
     for t in range(steps + 1):
         now, new_games = now._replace(stacks=now.stacks.copy()), now.lengths == 0
@@ -121,7 +121,7 @@ def _moments(copy: Copy, emulator: Emulator, entropy: tuple[int, ...]) -> list[_
         chosen, random = agent.explorer.choose(offered, provenance.step, new_games, rng)
         actions = emulator.overruled(chosen)
         by_chance = (random[0] or provenance.warming_up) and actions[0] == chosen[0]
-        moments.append(_Moment(now, row, scalars, hidden_state, q_values, actions, bool(by_chance)))
+        moments.append(_PlayedStep(now, row, scalars, hidden_state, q_values, actions, bool(by_chance)))
 
         rewarded += [t] if now.rewards[0] else []
         if copy.rows and t >= EARLY_STEPS and rewarded and t >= rewarded[-1] + _reach(copy):
@@ -131,7 +131,7 @@ def _moments(copy: Copy, emulator: Emulator, entropy: tuple[int, ...]) -> list[_
 
 
 def _frames(
-    game: str, protocol: Protocol, entropy: tuple[int, ...], moments: list[_Moment]
+    game: str, protocol: Protocol, entropy: tuple[int, ...], moments: list[_PlayedStep]
 ) -> tuple[Screens, Screens]:
     """The same game again, frame by frame. Gives the last two frames before the last action, and after it."""
     twin = ColourTwin(game, msgspec.structs.replace(protocol, frame_skip=1))
